@@ -1,0 +1,13 @@
+"""The exceptions that callers may want to tell apart."""
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message is a sentence for the user that names the cause."""
+
+
+class ConvergenceError(RuntimeError):
+    """A solver stopped before it reached the accuracy that it promises."""
+
+
+class Cancelled(Exception):
+    """Raise this from a progress callback to stop a run."""

@@ -1,0 +1,1 @@
+"""Checked input, and the edge weights that an image gives its lattice."""

@@ -1,0 +1,199 @@
+"""A checked image: channels first, on a common intensity scale, with its mask and spacing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from seedcut.errors import InputError
+from seedcut.kernels import kernel, split_range
+
+# Statistics of an image come from at most this many voxels.
+SAMPLE_SIZE = 30_000
+_RANGE_PERCENTILES = (0.5, 99.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Everything about a job that does not depend on the strokes.
+
+    Attributes
+    ----------
+    source : ndarray of shape (n_channels, *shape)
+        The caller's values. Never written to.
+    channels : float32 ndarray of shape (n_channels, *shape)
+        The usual values span 0 to 1; outliers lie a little beyond. 0 where not `valid`.
+    valid : bool ndarray of shape (*shape), or None
+        False outside the mask and at NaN or infinite voxels; None if every voxel counts.
+    spacing : tuple of float
+        The physical size of a voxel along each axis.
+    boundaries : float32 ndarray of shape (*shape), or None
+        The caller's map of where objects end, 0 to 1.
+    cache : dict
+        Results that depend on the scene alone (weights, features), kept for the next strokes.
+    """
+
+    source: np.ndarray
+    channels: np.ndarray
+    valid: np.ndarray | None
+    spacing: tuple[float, ...]
+    boundaries: np.ndarray | None = None
+    cache: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.channels.shape[1:]
+
+    @property
+    def steps(self) -> tuple[float, ...]:
+        """The spacing in units of the finest axis, so that its unit changes nothing."""
+        sized = [(step, size > 1) for step, size in zip(self.spacing, self.shape, strict=True)]
+        finest = min((step for step, counts in sized if counts), default=1.0)
+        # Rounded, so that 0.3 / 0.1 and 3 / 1 lead to the same decisions.
+        return tuple(round(step / finest, 6) if counts else 1.0 for step, counts in sized)
+
+
+def check_scene(
+    image: ArrayLike,
+    *,
+    spacing: Sequence[float] | None = None,
+    channel_axis: int | None = None,
+    mask: ArrayLike | None = None,
+    boundaries: ArrayLike | None = None,
+) -> Scene:
+    """Check a caller's image and put it in the form that the methods work on."""
+    source = channels_first(image, channel_axis)
+    shape = source.shape[1:]
+    checked_spacing = check_spacing(spacing, len(shape))
+    valid = None
+    if mask is not None:
+        valid = np.ascontiguousarray(check_fits(mask, shape, "mask") != 0)
+    valid = _without_non_finite(source, valid)
+    if boundaries is not None:
+        boundaries = check_fits(boundaries, shape, "boundary map")[np.newaxis]
+        valid = _without_non_finite(boundaries, valid)
+    if valid is not None and not valid.any():
+        raise InputError("Nothing is left to segment: every voxel is masked out, NaN or infinite.")
+    if boundaries is not None:
+        boundaries = _rescaled(boundaries, valid)[0].clip(0, 1)
+    return Scene(source, _rescaled(source, valid), valid, checked_spacing, boundaries)
+
+
+def spatial_shape(shape: Sequence[int], channel_axis: int | None) -> tuple[int, ...]:
+    """Return an image's shape without its channel axis."""
+    sizes = list(shape)
+    if channel_axis is not None:
+        if not isinstance(channel_axis, int | np.integer) or not (
+            -len(sizes) <= channel_axis < len(sizes)
+        ):
+            raise InputError(
+                f"channel_axis={channel_axis!r} is not an axis of an image of shape {tuple(shape)}."
+            )
+        del sizes[channel_axis]
+    if not sizes or 0 in shape:
+        raise InputError(f"The image has shape {tuple(shape)}, which holds no voxels to segment.")
+    return tuple(sizes)
+
+
+def channels_first(image: ArrayLike, channel_axis: int | None) -> np.ndarray:
+    """View an image as (n_channels, *shape)."""
+    array = real_array(image, "image")
+    spatial_shape(array.shape, channel_axis)
+    return array[np.newaxis] if channel_axis is None else np.moveaxis(array, channel_axis, 0)
+
+
+def real_array(values: ArrayLike, name: str) -> np.ndarray:
+    """Return `values` as an array of real numbers, without copying where possible."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "buif":
+        raise InputError(f"The {name} must hold real numbers, not {array.dtype}.")
+    return array
+
+
+def check_fits(values: ArrayLike, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """Return `values` as an array with one number per voxel."""
+    array = real_array(values, name)
+    if array.shape != shape:
+        hint = " If the image has channels, set channel_axis." if array.ndim < len(shape) else ""
+        raise InputError(
+            f"The shape of the {name}, {array.shape}, is not that of the image, {shape}.{hint}"
+        )
+    return array
+
+
+def check_spacing(spacing: Sequence[float] | None, ndim: int) -> tuple[float, ...]:
+    """Return one positive voxel size per axis."""
+    if spacing is None:
+        return (1.0,) * ndim
+    sizes = real_array(spacing, "spacing")
+    if sizes.shape != (ndim,) or not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise InputError(
+            f"The spacing must be {ndim} positive numbers, one per spatial axis, "
+            f"not {sizes.tolist()}."
+        )
+    return tuple(float(size) for size in sizes)
+
+
+def sample_voxels(shape: tuple[int, ...], valid: np.ndarray | None) -> np.ndarray:
+    """Pick the flat indices of up to `SAMPLE_SIZE` valid voxels, the same on every call."""
+    candidates = None if valid is None else np.flatnonzero(valid)
+    count = int(np.prod(shape)) if candidates is None else len(candidates)
+    picks = np.arange(count)
+    if count > SAMPLE_SIZE:
+        # One voxel from each run, at a random place: a fixed stride could follow one column.
+        starts = np.arange(SAMPLE_SIZE + 1) * count // SAMPLE_SIZE
+        picks = np.random.default_rng(0).integers(starts[:-1], starts[1:])
+    return picks if candidates is None else candidates[picks]
+
+
+def _without_non_finite(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:
+    if source.dtype.kind == "f":
+        finite = np.isfinite(source).all(axis=0)
+        if not finite.all():
+            return np.ascontiguousarray(finite) if valid is None else valid & finite
+    return valid
+
+
+def _rescaled(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+    """Map each channel's usual range to 0..1."""
+    shape = source.shape[1:]
+    sample = np.unravel_index(sample_voxels(shape, valid), shape)
+    scaled = np.empty(source.shape, np.float32)
+    for channel, out in zip(source, scaled, strict=True):
+        low, high = _usual_range(channel[sample].astype(np.float64))
+        if low == high:  # the sample missed whatever the image holds
+            values = channel if valid is None else channel[valid]
+            low, high = float(values.min()), float(values.max())
+        # Wide types are shifted and scaled in float64: float32 would lose contrast on an offset.
+        exact = np.result_type(channel.dtype, np.float32)
+        with np.errstate(invalid="ignore", over="ignore"):
+            shifted = np.subtract(channel, low, dtype=exact)
+            np.divide(shifted, high - low or 1.0, out=out, casting="same_kind")
+        if valid is not None:
+            out[~valid] = 0
+        split_range(_tame_outliers, out.size, out.reshape(-1))
+    return scaled
+
+
+def _usual_range(values: np.ndarray) -> tuple[float, float]:
+    """Find the range of the image's content: not of its hot pixels, nor of its padding."""
+    extremes = values.min(), values.max()
+    inner = values[(values > extremes[0]) & (values < extremes[1])]
+    if len(inner) > len(values) // 20:
+        low, high = np.percentile(inner, _RANGE_PERCENTILES)
+        if high > low:
+            return float(low), float(high)
+    return float(extremes[0]), float(extremes[1])
+
+
+@kernel
+def _tame_outliers(start: int, stop: int, values: np.ndarray) -> None:
+    """Compress what lies beyond 0..1. Clipping would erase a small bright object."""
+    for i in range(start, stop):
+        value = values[i]
+        if value > 1:
+            values[i] = 1 + np.log(min(value, 1e6))
+        elif value < 0:
+            values[i] = -np.log(min(1 - value, 1e6))

@@ -1,0 +1,1 @@
+"""The segmentation methods that users call."""

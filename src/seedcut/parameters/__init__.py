@@ -1,0 +1,1 @@
+"""Each parameter's default, range and help text. The API, widgets and command line read these."""

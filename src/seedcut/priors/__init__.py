@@ -1,0 +1,1 @@
+"""What is believed about each voxel before smoothing: appearance, nearness and shape."""
