@@ -162,7 +162,7 @@ def _rescaled(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     sample = np.unravel_index(sample_voxels(shape, valid), shape)
     scaled = np.empty(source.shape, np.float32)
     for channel, out in zip(source, scaled, strict=True):
-        low, high = _usual_range(channel[sample].astype(np.float64))
+        low, high = usual_range(channel[sample].astype(np.float64))
         if low == high:  # the sample missed whatever the image holds
             values = channel if valid is None else channel[valid]
             low, high = float(values.min()), float(values.max())
@@ -177,7 +177,7 @@ def _rescaled(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     return scaled
 
 
-def _usual_range(values: np.ndarray) -> tuple[float, float]:
+def usual_range(values: np.ndarray) -> tuple[float, float]:
     """Find the range of the image's content: not of its hot pixels, nor of its padding."""
     extremes = values.min(), values.max()
     inner = values[(values > extremes[0]) & (values < extremes[1])]

@@ -32,26 +32,36 @@ class Strokes:
     def n_labels(self) -> int:
         return len(self.label_ids)
 
+    @property
+    def voxel_numbers(self) -> np.ndarray:
+        """The label number of each of `voxels`."""
+        return self.numbers.reshape(-1)[self.voxels]
+
     def to_ids(self, numbers: np.ndarray) -> np.ndarray:
         """Turn label numbers back into the caller's ids; 0 stays 0."""
         return np.insert(self.label_ids, 0, 0)[numbers]
 
 
-def check_strokes(seeds: ArrayLike | None, scene: Scene) -> Strokes:
-    """Check that the seeds fit the scene and hold at least two labels inside its mask."""
-    if seeds is None:
-        seeds = np.zeros(scene.shape, np.uint8)
-    painted = check_fits(seeds, scene.shape, "seeds")
-    strokes = Strokes(*number_labels(painted, scene.valid))
-    if strokes.n_labels < 2:
+def check_strokes(
+    seeds: ArrayLike | None, scene: Scene, known_ids: np.ndarray | None = None
+) -> Strokes:
+    """Check that the seeds fit the scene, and that there are two labels or more to choose from.
+
+    `known_ids` are labels that count even where they are not painted.
+    """
+    painted = np.zeros(scene.shape, np.uint8) if seeds is None else seeds
+    numbers, ids, voxels = number_labels(check_fits(painted, scene.shape, "seeds"), scene.valid)
+    if known_ids is not None:
+        all_ids = np.union1d(ids.astype(np.uint64), known_ids.astype(np.uint64))
+        rows = np.searchsorted(all_ids, ids.astype(np.uint64))
+        numbers.reshape(-1)[voxels] = rows[numbers.reshape(-1)[voxels] - 1] + 1
+        largest = int(all_ids.max(initial=0))
+        holds_all = largest <= np.iinfo(ids.dtype).max
+        ids = all_ids.astype(ids.dtype if holds_all else np.min_scalar_type(largest))
+    if len(ids) < 2:
+        problem = f"Only label {ids[0]} is painted" if len(ids) else "There are no seeds"
         where = "" if scene.valid is None else " inside the mask and off NaN voxels"
-        if strokes.n_labels == 0:
-            raise InputError(
-                f"There are no seeds{where}: paint the background with one label "
-                "and each object with another."
-            )
         raise InputError(
-            f"Only label {strokes.label_ids[0]} is painted{where}: paint the background with one "
-            "label and each object with another."
+            f"{problem}{where}: paint the background with one label and each object with another."
         )
-    return strokes
+    return Strokes(numbers, ids, voxels)

@@ -50,7 +50,7 @@ class Segmentation:
 
     @cached_property
     def uncertainty(self) -> np.ndarray:
-        """float32: 1 minus the lead of the likeliest label over the next; 0 where the label is 0."""
+        """float32: 1 minus the likeliest label's lead over the next; 0 where the label is 0."""
         if self.get_uncertainty is not None:
             return self.get_uncertainty()
         best = np.zeros(self.labels.shape, np.float32)

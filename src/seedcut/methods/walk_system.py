@@ -1,0 +1,108 @@
+"""The four steps of the paper's section 3: priors, weights, solve, and the likeliest label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seedcut.image.scene import Scene
+from seedcut.image.strokes import Strokes
+from seedcut.image.weights import paper_weights, walk_weights
+from seedcut.methods.segmentation import Segmentation, uncertainty_from
+from seedcut.parameters.walk import WalkParameters
+from seedcut.priors.adaptive import marked_beliefs, similar_beliefs
+from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.given import Priors, given_beliefs
+from seedcut.priors.intensity_model import IntensityModel
+from seedcut.progress import Progress, stage
+from seedcut.solvers.walk import SparsePriors, walk_probabilities, walk_winners
+
+
+@dataclass(frozen=True, eq=False)
+class WalkSystem:
+    """Equation 12 for one image and one set of strokes.
+
+    Use `dataclasses.replace` to solve again with other beliefs.
+    """
+
+    weights: list[np.ndarray]
+    strokes: Strokes
+    beliefs: Beliefs
+    parameters: WalkParameters
+
+    @classmethod
+    def build(
+        cls,
+        scene: Scene,
+        strokes: Strokes,
+        parameters: WalkParameters,
+        priors: Priors | None = None,
+        progress: Progress | None = None,
+    ) -> "WalkSystem":
+        """Steps 1 and 2: estimate the priors, unless they are given, and weigh the edges."""
+        report = stage(progress)
+        report(0)
+        is_paper = parameters.formulation == "paper"
+        if is_paper and priors is None:
+            rows = strokes.voxel_numbers - 1
+            priors = IntensityModel.from_seeds(scene, strokes.voxels, rows, strokes.label_ids)
+        if priors is not None:
+            beliefs = given_beliefs(scene, strokes, parameters, priors)
+        elif parameters.find == "similar":
+            beliefs = similar_beliefs(scene, strokes, parameters)
+        else:
+            beliefs = marked_beliefs(scene, strokes, parameters)
+        report(0.7)
+        weights = (
+            paper_weights(scene, parameters.beta) if is_paper else walk_weights(scene, parameters)
+        )
+        return cls(weights, strokes, beliefs, parameters)
+
+    @property
+    def gamma(self) -> float:
+        return self.beliefs.gamma if self.parameters.gamma is None else self.parameters.gamma
+
+    def probabilities(
+        self, start: np.ndarray | None = None, progress: Progress | None = None
+    ) -> np.ndarray:
+        """Step 3: solve for every label."""
+        n_labels = self.strokes.n_labels
+        priors = self.beliefs.dense(n_labels) * np.float32(self.gamma) if self.gamma else None
+        return walk_probabilities(
+            self.weights, self.strokes.numbers, n_labels, priors, start=start, progress=progress
+        )
+
+    def solve(
+        self, start: np.ndarray | None = None, progress: Progress | None = None
+    ) -> Segmentation:
+        """Steps 3 and 4. With many labels, their probabilities wait until they are asked for."""
+        strokes, used = self.strokes, self.parameters.model_dump() | {"gamma": self.gamma}
+        if self.beliefs.numbers is None:
+            probabilities = self.probabilities(start, progress)
+            labels = strokes.to_ids(likeliest(probabilities))
+            result = Segmentation(labels, strokes.label_ids, used, lambda: probabilities)
+        else:
+            priors = SparsePriors(
+                self.beliefs.numbers, self.beliefs.shares * np.float32(self.gamma)
+            )
+            winners, best, second = walk_winners(
+                self.weights, strokes.numbers, strokes.n_labels, priors, progress=progress
+            )
+            result = Segmentation(
+                strokes.to_ids(winners),
+                strokes.label_ids,
+                used,
+                self.probabilities,
+                lambda: uncertainty_from(best, second),
+            )
+        stage(progress)(1)
+        return result
+
+
+def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """The number of each voxel's likeliest label: the lowest in a tie, 0 if all are 0."""
+    best = np.zeros(probabilities.shape[1:], np.float32)
+    numbers = np.zeros(best.shape, np.min_scalar_type(len(probabilities)))
+    for number, probability in enumerate(probabilities, 1):
+        np.copyto(numbers, number, where=probability > best)
+        np.maximum(best, probability, out=best)
+    return numbers

@@ -1,0 +1,37 @@
+"""How likely each label is at each voxel, before any smoothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """Per-label maps, and how hard the random walker should follow them.
+
+    Attributes
+    ----------
+    shares : float32 ndarray of shape (m, *shape)
+        Non-negative; 0 at masked voxels. Estimated beliefs sum to 1 wherever they say anything.
+    gamma : float
+        Their default weight.
+    numbers : int32 ndarray of shape (m, *shape), or None
+        With many labels, only the few likely ones are listed at each voxel: these are their
+        numbers. None if the rows of `shares` are all the labels, in order.
+    """
+
+    shares: np.ndarray
+    gamma: float
+    numbers: np.ndarray | None = None
+
+    def share_of(self, number: int) -> np.ndarray:
+        """The map of one label, numbered from 1."""
+        if self.numbers is None:
+            return self.shares[number - 1]
+        return np.sum(self.shares, axis=0, where=self.numbers == number)
+
+    def dense(self, n_labels: int) -> np.ndarray:
+        """Every label's map, shaped (n_labels, *shape)."""
+        if self.numbers is None:
+            return self.shares
+        return np.stack([self.share_of(number) for number in range(1, n_labels + 1)])
