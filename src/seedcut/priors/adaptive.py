@@ -18,7 +18,7 @@ def marked_beliefs(scene: Scene, strokes: Strokes, parameters: Parameters) -> Be
     costs = np.full((*scene.shape, len(offsets)), IMPASSABLE, np.uint16)
     for axis, affinity in enumerate(edge_affinities(scene, parameters, offsets)):
         cost = 20 * scene.steps[axis] * np.maximum(affinity, 1e-6) ** -0.25 - 15
-        costs[(*edge_ends(offsets[axis])[0], axis)] = np.where(
+        costs[..., axis][edge_ends(offsets[axis])[0]] = np.where(
             affinity > 0, cost.clip(1, IMPASSABLE - 1), IMPASSABLE
         )
     strides = [int(np.prod(scene.shape[axis + 1 :])) for axis in range(len(offsets))]

@@ -142,7 +142,8 @@ def _as_list(arrays: ArrayLike | Iterable[ArrayLike]) -> Sequence[ArrayLike]:
 
 
 def _values_at(scene: Scene, voxels: np.ndarray) -> np.ndarray:
-    return scene.source[(slice(None), *np.unravel_index(voxels, scene.shape))]
+    where = np.unravel_index(voxels, scene.shape)
+    return np.stack([channel[where] for channel in scene.source])
 
 
 def _level_range(samples: np.ndarray, survey: np.ndarray) -> tuple[float, float]:
