@@ -1,0 +1,125 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from seedcut.errors import Cancelled, InputError
+from seedcut.solvers.cut import LatticeCut, solve_cut
+
+
+def neighbourhood(ndim, full):
+    offsets = [o for o in itertools.product((-1, 0, 1), repeat=ndim) if o > (0,) * ndim]
+    return offsets if full else [tuple(row) for row in np.eye(ndim, dtype=int)]
+
+
+def ends(array, offset):
+    """The two ends of each edge, shaped like its weights."""
+    cuts = {0: slice(None), 1: slice(None, -1), -1: slice(1, None)}
+    return array[tuple(cuts[o] for o in offset)], array[tuple(cuts[-o] for o in offset)]
+
+
+def energy(mask, offsets, weights, cost):
+    """Measured from the least that the costs allow, so that a huge cost hides no small error."""
+    paid = [abs(cost[mask != (cost < 0)])]
+    paid += [w[np.not_equal(*ends(mask, o))] for o, w in zip(offsets, weights, strict=True)]
+    return math.fsum(np.concatenate(paid))
+
+
+def pymaxflow_mask(offsets, weights, cost):
+    graph = pytest.importorskip("maxflow").Graph[float]()
+    nodes = graph.add_grid_nodes(cost.shape)
+    for offset, weight in zip(offsets, weights, strict=True):
+        if weight.size:
+            tails, heads = ends(nodes, offset)
+            graph.add_edges(tails.ravel(), heads.ravel(), weight.ravel(), weight.ravel())
+    graph.add_grid_tedges(nodes, np.maximum(cost, 0), np.maximum(-cost, 0))
+    graph.maxflow()
+    return graph.get_grid_segments(nodes)
+
+
+def magnitudes(rng, kind, shape):
+    if kind == "ties":
+        return rng.integers(0, 3, shape).astype(float)
+    if kind == "wide":
+        return 10 ** rng.uniform(-12, 12, shape)
+    values = rng.random(shape) * (rng.random(shape) > 0.15)
+    if kind == "spikes":
+        return np.where(rng.random(shape) < 0.03, 1e12, 1e-12 * values)
+    return values.astype(np.float32) if kind == "float32" else values
+
+
+def random_cost(rng, kind, shape):
+    sparsity = rng.random(shape) < rng.choice([0.05, 1])
+    strength = 1 if kind == "ties" else rng.choice([0.1, 1, 10])
+    return magnitudes(rng, kind, shape) * rng.choice([-1, 1], shape) * sparsity * strength
+
+
+def random_lattice(rng, kind, shape, full=False):
+    offsets = neighbourhood(len(shape), full)
+    return offsets, [magnitudes(rng, kind, np.subtract(shape, np.abs(o))) for o in offsets]
+
+
+@pytest.mark.parametrize("kind", ["plain", "float32", "ties", "wide", "spikes"])
+@pytest.mark.parametrize("ndim", [1, 2, 3, 4])
+def test_energy_equals_pymaxflow(kind, ndim):
+    rng = np.random.default_rng(ndim)
+    for _ in range(25):
+        shape = tuple(rng.integers(1, [200, 30, 11, 7][ndim - 1], ndim))
+        offsets, weights = random_lattice(rng, kind, shape)
+        cost = random_cost(rng, kind, shape)
+        found = energy(solve_cut(weights, cost), offsets, weights, cost)
+        best = energy(pymaxflow_mask(offsets, weights, cost), offsets, weights, cost)
+        assert found == pytest.approx(best, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    "shape", [(17, 23), (9, 2), (6, 7, 8), (5, 1, 6), (4, 3, 4, 5), (301, 203), (3, 150, 140)]
+)
+@pytest.mark.parametrize("full", [False, True])
+def test_warm_solves_equal_pymaxflow(shape, full):
+    rng = np.random.default_rng(0)
+    offsets, weights = random_lattice(rng, "plain", shape, full)
+    solver = LatticeCut(shape, offsets, weights)
+    for _ in range(3):
+        cost = random_cost(rng, "plain", shape) * len(offsets)
+        found = energy(solver.solve(cost), offsets, weights, cost)
+        best = energy(pymaxflow_mask(offsets, weights, cost), offsets, weights, cost)
+        assert found == pytest.approx(best, rel=1e-9)
+
+
+def test_ties_go_to_the_smallest_mask():
+    rng = np.random.default_rng(0)
+    masks = np.array(list(itertools.product([False, True], repeat=9))).reshape(-1, 3, 3)
+    for _ in range(10):
+        offsets, weights = random_lattice(rng, "ties", (3, 3))
+        cost = rng.integers(-2, 3, (3, 3))
+        energies = np.array([energy(mask, offsets, weights, cost) for mask in masks])
+        smallest = masks[energies == energies.min()].all(axis=0)
+        np.testing.assert_array_equal(solve_cut(weights, cost), smallest)
+
+
+def test_a_cancelled_solver_stays_usable():
+    rng = np.random.default_rng(0)
+    shape = (300, 300)
+    offsets, weights = random_lattice(rng, "float32", shape)
+    cost = rng.normal(0, 0.1, shape)
+    solver = LatticeCut(shape, offsets, weights)
+    calls = itertools.count()
+
+    def cancel_second_call(fraction):
+        if next(calls) == 1:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        solver.solve(-cost, cancel_second_call)
+    np.testing.assert_array_equal(solver.solve(cost), solve_cut(weights, cost))
+
+
+@pytest.mark.parametrize(
+    ("cost", "message"),
+    [([0, np.nan, 1], "NaN"), ([0, 1], "shape"), (["a", "b", "c"], "real numbers")],
+)
+def test_bad_costs_are_refused(cost, message):
+    with pytest.raises(InputError, match=message):
+        solve_cut([np.ones(2)], cost)
