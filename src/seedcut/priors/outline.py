@@ -1,0 +1,88 @@
+"""What has been seen of one object: the input of every pose and shape estimate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+Box = tuple[slice, ...]
+
+# A pose has a dozen unknowns at most, which this many voxels settle.
+_POINTS_PER_AXIS = 2_000
+_SEED_POINTS = 300
+# The background counts up to this share of the object's size away from it.
+_MARGIN = 0.4
+# What the object's strokes, and the other labels', weigh against the whole object.
+_SEED_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """An object as far as it is known.
+
+    Attributes
+    ----------
+    inside : ndarray of shape (*shape)
+        How far each voxel seems to belong to the object, 0 to 1. Some exceed one half.
+    spacing : tuple of float
+    trust : ndarray of shape (*shape), or None
+        How much each voxel's value counts: 0 where the object may be hidden, 1 in plain view.
+    seeds : pair of ndarray, or None
+        The flat indices of the voxels known to be outside, and of those known to be inside.
+    """
+
+    inside: np.ndarray
+    spacing: tuple[float, ...]
+    trust: np.ndarray | None = None
+    seeds: tuple[np.ndarray, np.ndarray] | None = None
+
+    @cached_property
+    def samples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Physical positions, values and weights of voxels in and round the object.
+
+        They are shuffled, so any leading part is a fair sample. The object weighs about 1.
+        """
+        shape = self.inside.shape
+        rng = np.random.default_rng(0)
+        box = widened(bounding_box(self.inside > 0.5), shape, _MARGIN)
+        voxels = spread_voxels(box, shape, _POINTS_PER_AXIS * len(shape))
+        values = self.inside.reshape(-1)[voxels].astype(float)
+        weights = np.ones(len(voxels)) if self.trust is None else self.trust.reshape(-1)[voxels]
+        weights = weights / max(values @ weights, 1.0)
+        for value, known in enumerate(self.seeds or ()):
+            picks = rng.choice(known, min(len(known), _SEED_POINTS), replace=False)
+            voxels = np.append(voxels, picks)
+            values = np.append(values, np.full(len(picks), value))
+            weights = np.append(weights, np.full(len(picks), _SEED_SHARE / len(picks)))
+        order = rng.permutation(len(voxels))
+        points = np.stack(np.unravel_index(voxels[order], shape), axis=1) * np.array(self.spacing)
+        return points, values[order], weights[order]
+
+
+def bounding_box(mask: np.ndarray) -> Box:
+    """Find the smallest box that holds a mask that is not empty."""
+    axes = set(range(mask.ndim))
+    hits = (np.flatnonzero(mask.any(axis=tuple(axes - {axis}))) for axis in range(mask.ndim))
+    return tuple(slice(int(hit[0]), int(hit[-1]) + 1) for hit in hits)
+
+
+def widened(box: Box, shape: tuple[int, ...], share: float) -> Box:
+    """Grow a box on every side by a share of its size, within an array of `shape`."""
+    margins = (2 + int(share * (side.stop - side.start)) for side in box)
+    return tuple(
+        slice(max(side.start - margin, 0), min(side.stop + margin, size))
+        for side, margin, size in zip(box, margins, shape, strict=True)
+    )
+
+
+def spread_voxels(box: Box, shape: tuple[int, ...], count: int) -> np.ndarray:
+    """Pick the flat indices of about `count` voxels evenly from a box, the same on every call."""
+    sizes = np.array([side.stop - side.start for side in box])
+    stride = max(1.0, (np.prod(sizes, dtype=float) / count) ** (1 / len(box)))
+    cells = np.maximum(np.round(sizes / stride), 1).astype(int)
+    # One voxel from each cell, at a random place: a regular grid could miss a thin part.
+    corners = np.indices(tuple(cells)).reshape(len(box), -1).T
+    places = np.random.default_rng(0).integers(
+        corners * sizes // cells, (corners + 1) * sizes // cells
+    )
+    return np.ravel_multi_index(tuple((places + [side.start for side in box]).T), shape)

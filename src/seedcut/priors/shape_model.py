@@ -1,0 +1,245 @@
+"""A statistical model of an object's shape, learned from masks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from seedcut.errors import InputError
+from seedcut.image.scene import check_spacing, real_array
+from seedcut.label_ids import number_labels
+from seedcut.priors.alignment import align
+from seedcut.priors.kernel_pca import ShapeSpace
+from seedcut.priors.outline import Box, Outline, bounding_box
+from seedcut.priors.pose import Templates, refine_pose, search_pose, to_grid
+from seedcut.progress import Progress, stage
+from seedcut.storage import PathLike, open_archive, save_archive
+
+MOST_MASKS = 2_000
+
+_KIND, _VERSION = "shape model", 1
+# The pose search tries the means of this many groups of training shapes.
+_PROTOTYPES = 8
+# The price of stretching a shape unequally to fit an object.
+_STIFFNESS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """One shape of a model, and the pose from an image's physical positions to its grid."""
+
+    shape: np.ndarray
+    pose: np.ndarray
+
+    def draw(self, shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
+        """Return the shape on an image's voxels, as float32 from 0 to 1."""
+        matrix = self.pose * (*spacing, 1)
+        drawn = np.zeros(shape, np.float32)
+        box = self._covered(np.linalg.inv(matrix), shape)
+        matrix[:-1, -1] += matrix[:-1, :-1] @ [side.start for side in box]
+        if drawn[box].size:
+            drawn[box] = ndimage.affine_transform(
+                self.shape, matrix, output_shape=drawn[box].shape, order=1
+            )
+        return drawn
+
+    def _covered(self, to_voxels: np.ndarray, shape: tuple[int, ...]) -> Box:
+        held = bounding_box(self.shape >= 0.01 * self.shape.max())
+        corners = np.array(list(product(*((side.start - 1, side.stop) for side in held), (1,))))
+        places = (corners @ to_voxels.T)[:, :-1]
+        low, high = (np.clip(end, 0, shape) for end in (places.min(0), places.max(0) + 1))
+        return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
+
+
+class ShapeModel:
+    """The shapes that an object may take: kernel PCA of aligned training masks.
+
+    Make one with `fit`, `from_labels` or `load`, and pass it as `shape_model` to `graph_cut` or
+    `random_walker`. It knows nothing of an object's place, size or orientation.
+    """
+
+    def __init__(self, shapes: np.ndarray) -> None:
+        """Wrap aligned shapes: uint8, shaped (n_shapes, *grid), 255 inside."""
+        self._shapes = shapes
+
+    @classmethod
+    def fit(
+        cls,
+        masks: Iterable[ArrayLike],
+        *,
+        spacing: Sequence[float] | Sequence[Sequence[float]] | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Learn a model from examples.
+
+        Parameters
+        ----------
+        masks : iterable of arrays, or one array with the examples along its first axis
+            One object each, non-zero inside; it may have several parts. They may differ in size,
+            place, scale and orientation, and be of unlike families. At most 2,000.
+        spacing : sequence of float, or one such sequence per mask, optional
+            The physical size of a voxel along each axis.
+        progress : callable, optional
+            Called with the finished share of the work; it cancels by raising.
+        """
+        if not isinstance(masks, Iterable) or isinstance(masks, str):
+            raise InputError(f"masks must be a list of arrays, not a {type(masks).__name__}.")
+        if isinstance(masks, np.ndarray) and masks.ndim == 2:
+            raise InputError("masks is a single 2-D array: pass a list of masks, even of one.")
+        objects, sizes = [], []
+        for number, mask in enumerate(islice(masks, MOST_MASKS + 1), start=1):
+            inside = _check_mask(mask, number)
+            objects.append(inside[bounding_box(inside)].copy())
+            sizes.append(inside.shape)
+        return cls._from_objects(objects, sizes, spacing, progress)
+
+    @classmethod
+    def from_labels(
+        cls,
+        labels: ArrayLike,
+        *,
+        spacing: Sequence[float] | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Learn a model from one label image, in which every id but 0 is an example."""
+        numbers, ids, _ = number_labels(np.atleast_1d(labels))
+        _check_count(len(ids))
+        boxes = ndimage.find_objects(numbers)
+        objects = [numbers[box] == number for number, box in enumerate(boxes, start=1)]
+        return cls._from_objects(objects, [numbers.shape], spacing, progress)
+
+    @classmethod
+    def _from_objects(
+        cls,
+        objects: list[np.ndarray],
+        sizes: list[tuple[int, ...]],
+        spacing: Any,
+        progress: Progress | None,
+    ) -> Self:
+        """Fit to masks that were cropped out of arrays of `sizes`."""
+        _check_count(len(objects))
+        ndims = sorted({len(size) for size in sizes})
+        if len(ndims) > 1:
+            raise InputError(f"The masks mix {ndims[0]}-D and {ndims[-1]}-D arrays.")
+        is_long = np.max(sizes, axis=0) > 1
+        if not is_long.any():
+            raise InputError("The masks hold a single voxel each, which has no shape.")
+        outlines = []
+        spacings = _spacing_per_mask(spacing, len(objects), ndims[0])
+        for inside, steps in zip(objects, spacings, strict=True):
+            inside = inside.squeeze(tuple(np.flatnonzero(~is_long)))
+            padded = np.pad(inside, [(2 + size // 3,) * 2 for size in inside.shape])
+            outlines.append(Outline(padded.view(np.uint8), tuple(steps[is_long] / steps.min())))
+        return cls(np.round(255 * align(outlines, stage(progress))).astype(np.uint8))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to one file."""
+        save_archive(path, _KIND, _VERSION, {}, {"shapes": self._shapes})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a model that `save` wrote."""
+        with open_archive(path, _KIND, _VERSION) as (_, arrays):
+            shapes = arrays["shapes"]
+            if (
+                shapes.dtype != np.uint8
+                or min(shapes.shape[1:], default=0) < 2
+                or not 0 < len(shapes) <= MOST_MASKS
+                or not shapes.reshape(len(shapes), -1).any(axis=1).all()
+            ):
+                raise ValueError(f"its shapes, {shapes.dtype} {shapes.shape}, are not usable")
+            return cls(shapes)
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions, not counting axes of length 1."""
+        return self._shapes.ndim - 1
+
+    @property
+    def n_shapes(self) -> int:
+        return len(self._shapes)
+
+    def __repr__(self) -> str:
+        return f"<ShapeModel of {self.n_shapes} shapes in {self.ndim}-D>"
+
+    def mean_shape(self) -> np.ndarray:
+        """Return the share of the aligned shapes that cover each cell of the model's even grid."""
+        return self._shapes.mean(axis=0, dtype=np.float32) / 255
+
+    def modes(self, count: int = 3, deviations: Sequence[float] = (-2, -1, 0, 1, 2)) -> np.ndarray:
+        """Return the shapes along the main modes of variation.
+
+        Returns
+        -------
+        float32 ndarray of shape (n_modes, len(deviations), *grid)
+            The pre-image at each number of standard deviations along each of the first `count`
+            components. n shapes have at most n - 1 modes.
+        """
+        steps = np.diag(np.sqrt(self._space.variances))[:count]
+        shapes = [self._space.pre_image(step * far) for step in steps for far in deviations]
+        grid = self._shapes.shape[1:]
+        return np.array(shapes, np.float32).reshape(len(steps), len(deviations), *grid)
+
+    def place(
+        self, outline: Outline, previous: Placement | None = None, *, mirror: bool = False
+    ) -> Placement:
+        """Find the shape and pose that best explain an outline, afresh or from a `previous` fit."""
+        if previous is None:
+            pose, best = search_pose(self._prototypes, outline, stiffness=_STIFFNESS, mirror=mirror)
+            previous = Placement(self._prototypes.shapes[best], pose)
+        shape, grid = previous.shape, previous.shape.shape
+        pose = refine_pose(shape, outline, previous.pose, stiffness=_STIFFNESS)
+        trust = np.ones(outline.inside.shape, np.uint8) if outline.trust is None else outline.trust
+        seen, trust = (to_grid(a, outline.spacing, pose, grid) for a in (outline.inside, trust))
+        # What cannot be seen is taken from the last estimate, so it pulls towards no shape.
+        for _ in range(2):
+            completed = shape + trust * (seen - shape)
+            shape = self._space.pre_image(self._space.project(completed.ravel())).reshape(grid)
+        return Placement(shape, pose)
+
+    @cached_property
+    def _space(self) -> ShapeSpace:
+        return ShapeSpace(self._shapes.reshape(self.n_shapes, -1) / np.float32(255))
+
+    @cached_property
+    def _prototypes(self) -> Templates:
+        from scipy.cluster.hierarchy import fcluster, ward
+        from scipy.spatial.distance import squareform
+
+        groups = np.arange(self.n_shapes)
+        if self.n_shapes > _PROTOTYPES:
+            distances = squareform(np.sqrt(self._space.squared_distances), checks=False)
+            groups = fcluster(ward(distances), _PROTOTYPES, "maxclust")
+        means = [self._shapes[groups == group].mean(axis=0) for group in np.unique(groups)]
+        return Templates.of(np.array(means, np.float32) / 255)
+
+
+def _check_count(count: int) -> None:
+    if count == 0:
+        raise InputError("There are no masks to learn a shape from.")
+    if count > MOST_MASKS:
+        raise InputError(f"A shape model takes at most {MOST_MASKS:,} masks: pass a sample.")
+
+
+def _check_mask(mask: ArrayLike, number: int) -> np.ndarray:
+    values = real_array(mask, f"mask number {number}")
+    if values.ndim == 0:
+        raise InputError(f"Mask number {number} is a single number, not an array.")
+    if not np.isfinite(values).all():
+        raise InputError(f"Mask number {number} holds NaN or infinite values.")
+    if not values.any():
+        raise InputError(f"Mask number {number} is empty.")
+    return values != 0
+
+
+def _spacing_per_mask(spacing: Any, count: int, ndim: int) -> np.ndarray:
+    if not (np.iterable(spacing) and any(np.iterable(item) for item in spacing)):
+        spacing = [spacing] * count
+    if len(spacing) != count:
+        raise InputError(f"There are {count} masks but {len(spacing)} spacings.")
+    return np.array([check_spacing(steps, ndim) for steps in spacing])
