@@ -1,0 +1,5 @@
+"""``python -m seedcut`` is the `seedcut` command."""
+
+from seedcut.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,133 @@
+"""`seedcut segment` and `seedcut fill`."""
+
+from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+import seedcut
+from seedcut.cli.arguments import parameter_fields
+from seedcut.cli.console import say
+from seedcut.cli.inputs import open_image, open_labels, result_grid, spacing_of
+from seedcut.cli.jobs import Job, run_jobs
+from seedcut.cli.overlay import write_overlay
+from seedcut.errors import InputError
+from seedcut.io import Raster, load_parameters, read_image, write_labels, write_probabilities
+from seedcut.io.alignment import onto_grid
+from seedcut.io.parameter_file import METHOD_PARAMETERS
+from seedcut.methods.segmentation import Segmentation
+from seedcut.progress import Progress
+
+_FUNCTION_OF = {"walk": "random_walker", "cut": "graph_cut"}
+
+
+def segment(options: Namespace) -> None:
+    method, parameters = _chosen_parameters(options)
+    if options.seeds is None and options.intensity_model is None:
+        raise InputError("Give SEEDS, or an --intensity-model to do without them.")
+    keywords = dict(parameters)
+    if options.max_memory:
+        keywords["max_memory"] = options.max_memory
+    if options.shape_model:
+        keywords["shape_model"] = seedcut.ShapeModel.load(options.shape_model)
+    if options.intensity_model:
+        keywords["priors"] = seedcut.IntensityModel.load(options.intensity_model)
+    solve = partial(getattr(seedcut, _FUNCTION_OF[method]), **keywords)
+
+    def work(job: Job, progress: Progress) -> None:
+        image = open_image(job.inputs["image"], options)
+        seeds, maps = None, {}
+        if "seeds" in job.inputs:
+            seeds = open_labels(job.inputs["seeds"], options, image)
+        if "mask" in job.inputs:
+            maps["mask"] = open_labels(job.inputs["mask"], options, image).data
+        if path := job.inputs.get("boundaries"):
+            boundaries = read_image(path, series=options.series, axes=image.grid.axes)
+            maps["boundaries"] = onto_grid(boundaries, image, path).data
+        result = solve(
+            image.data,
+            seeds and seeds.data,
+            spacing=spacing_of(image, options),
+            channel_axis=image.channel_axis,
+            progress=progress,
+            **maps,
+        )
+        if result.blockwise:
+            say(f"seedcut: note: {job.inputs['image']} was solved in blocks, to fit in memory.")
+        _write_results(job, result, image, seeds, options)
+
+    settings = {
+        "method": method,
+        "parameters": parameters,
+        "spacing": options.spacing,
+        "models": [path and path.name for path in (options.shape_model, options.intensity_model)],
+    }
+    with _cluster(options.scheduler):
+        run_jobs(options, ["seeds", "mask", "boundaries"], settings, work)
+
+
+def fill(options: Namespace) -> None:
+    def work(job: Job, progress: Progress) -> None:
+        image = open_image(job.inputs["image"], options)
+        labels = open_labels(job.inputs["labels"], options, image)
+        result = seedcut.fill_slices(
+            image.data,
+            labels.data,
+            axis=_axis_number(options.axis, image.grid.axes),
+            spacing=spacing_of(image, options),
+            channel_axis=image.channel_axis,
+            progress=progress,
+        )
+        _write_results(job, result, image, labels, options)
+
+    settings = {"method": "fill", "axis": options.axis, "spacing": options.spacing}
+    run_jobs(options, ["labels"], settings, work)
+
+
+def _chosen_parameters(options: Namespace) -> tuple[str, dict[str, Any]]:
+    method, values = load_parameters(options.parameters) if options.parameters else ("walk", {})
+    if options.parameters and options.method not in (None, method):
+        raise InputError(f"{options.parameters} is for --method {method}, not {options.method}.")
+    method = options.method or method
+    for name, by_method in parameter_fields().items():
+        if (value := getattr(options, name)) is not None:
+            if method not in by_method:
+                raise InputError(f"The parameter {name} needs --method {' or '.join(by_method)}.")
+            values[name] = value
+    return method, METHOD_PARAMETERS[method].checked(values).model_dump()
+
+
+def _axis_number(axis: str | None, axes: str) -> int | None:
+    if axis is None or axis.isdigit():
+        return None if axis is None else int(axis)
+    if axis not in axes:
+        raise InputError(f"The image has no axis {axis}, only {', '.join(axes)}.")
+    return axes.index(axis)
+
+
+def _cluster(address: str | None) -> AbstractContextManager[object]:
+    """While a client is open, Dask sends its tasks to that cluster."""
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs pip install 'napari-seedcut[cluster]'.") from None
+    try:
+        client: AbstractContextManager[object] = Client(address)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address} ({error}).") from error
+    return client
+
+
+def _write_results(
+    job: Job, result: Segmentation, image: Raster, seeds: Raster | None, options: Namespace
+) -> None:
+    grid = result_grid(image, options)
+    names, colours = (seeds.names, seeds.colours) if seeds else ({}, {})
+    if path := job.outputs.get("output"):
+        write_labels(path, result.labels, grid, names=names, colours=colours)
+    if path := job.outputs.get("probabilities"):
+        write_probabilities(path, result.probabilities, grid, label_ids=result.label_ids)
+    if path := job.outputs.get("overlay"):
+        write_overlay(path, image, result.labels, colours=colours)

@@ -1,0 +1,112 @@
+"""Each command on single files, against the API."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nibabel
+import numpy as np
+import pytest
+from PIL import Image
+
+import seedcut
+from seedcut.io import (
+    Geometry,
+    Raster,
+    read_image,
+    read_labels,
+    save_parameters,
+    write_image,
+    write_labels,
+)
+from seedcut.parameters.walk import WalkParameters
+
+GRID = Geometry.of("zyx", (2, 1, 1), ["mm"] * 3, (5, 6, 7))
+SEGMENT = "segment image.nii.gz seeds.seg.nrrd -o out.nii.gz"
+
+
+@pytest.fixture(autouse=True)
+def files(run, ball):
+    write_image("image.nii.gz", Raster(ball[0], GRID))
+    write_labels("seeds.seg.nrrd", ball[1], GRID, names={7: "ball"}, colours={7: (1, 0, 0)})
+    write_labels("truth.tif", ball[2])
+
+
+def test_segment_gives_the_api_result_at_the_files_spacing(run, ball):
+    assert run(f"{SEGMENT} --probabilities p.ome.tif --overlay o.png") == (0, "")
+    wanted = seedcut.random_walker(*ball[:2], spacing=(2, 1, 1))
+    out = nibabel.load("out.nii.gz")
+    np.testing.assert_array_equal(out.get_fdata().T, wanted.labels)
+    np.testing.assert_array_equal(out.affine, nibabel.load("image.nii.gz").affine)
+    np.testing.assert_array_equal(read_image("p.ome.tif").data, wanted.probabilities)
+    assert (np.asarray(Image.open("o.png")) == [255, 0, 0]).all(axis=-1).any()
+
+
+def test_options_override_saved_parameters(run, ball):
+    save_parameters("p.json", "walk", {"beta": 3, "gamma": 0.5, "find": "similar"})
+    options = "--parameters p.json --gamma 1e-4 --spacing 1,3,1 --mask truth.tif"
+    assert run(f"{SEGMENT} {options} --probabilities p.npy")[0] == 0
+    wanted = seedcut.random_walker(*ball[:2], spacing=(1, 3, 1), beta=3, gamma=1e-4, find="similar")
+    np.testing.assert_array_equal(np.load("p.npy"), wanted.probabilities)
+    assert read_labels("out.nii.gz").spacing == (2, 1, 1)
+
+
+def test_names_and_a_given_spacing_reach_the_result(run, ball):
+    np.save("bare.npy", ball[0])
+    assert run("segment bare.npy seeds.seg.nrrd -o out.seg.nrrd --spacing 2 1 1")[0] == 0
+    out = read_labels("out.seg.nrrd")
+    assert (out.names[7], out.spacing) == ("ball", (2, 1, 1))
+
+
+def test_an_intensity_model_needs_no_seeds(run, ball):
+    write_labels("mask.tif", ball[2] == 7)
+    assert run("train-intensity image.nii.gz mask.tif -o model --background 2")[0] == 0
+    assert run("segment image.nii.gz -o out.tif --intensity-model model")[0] == 0
+    assert np.mean(read_labels("out.tif").data == np.where(ball[2] == 7, 1, 2)) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("arguments", "count"),
+    [("two.tif", 2), ("two.tif two.tif two.tif", 3), ("two.tif --label 2", 1)],
+)
+def test_train_shape_counts_its_examples(run, arguments, count):
+    labels = np.zeros((30, 40), np.uint8)
+    labels[2:12, 3:20], labels[15:28, 25:33] = 1, 2
+    write_labels("two.tif", labels)
+    assert run(f"train-shape {arguments} -o model")[0] == 0
+    assert seedcut.ShapeModel.load("model").n_shapes == count
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("segment image.nii.gz -o out.tif", "Give SEEDS"),
+        ("segment absent.tif truth.tif -o out.tif", "no file absent.tif"),
+        ("segment image.nii.gz seeds.seg.nrrd -o truth.tif", "--overwrite"),
+        ("segment image.nii.gz truth.tif -o truth.tif --overwrite", "is an input"),
+        ("segment image.nii.gz truth.tif -o out.czi", "must end in"),
+        ("segment image.nii.gz truth.tif -o absent/out.tif", "no folder"),
+        ("segment image.nii.gz", "required"),
+        (f"{SEGMENT} --beta -1", "beta"),
+        (f"{SEGMENT} --spacing 1 1", "3 positive numbers"),
+        (f"{SEGMENT} --method cut --formulation paper", "needs --method walk"),
+        (f"{SEGMENT} --shape-model truth.tif", "not a seedcut shape model"),
+        ("train-shape truth.tif image.nii.gz -o model", "--label"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_nothing(run, line, cause):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, message = run(line)
+    assert status != 0
+    assert cause in message
+    assert message.count("\n") == 1
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_help_lists_every_parameter_and_loads_nothing_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "seedcut", "segment", "--help"]
+    process = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert all(name.replace("_", "-") in process.stdout for name in WalkParameters.model_fields)
+    loaded = {line.split("|")[-1].strip() for line in process.stderr.splitlines()}
+    assert "pydantic" in loaded
+    assert not loaded & {"numba", "scipy", "dask", "zarr", "napari"}
