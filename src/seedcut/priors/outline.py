@@ -53,7 +53,7 @@ class Outline:
             picks = rng.choice(known, min(len(known), _SEED_POINTS), replace=False)
             voxels = np.append(voxels, picks)
             values = np.append(values, np.full(len(picks), value))
-            weights = np.append(weights, np.full(len(picks), _SEED_SHARE / len(picks)))
+            weights = np.append(weights, np.full(len(picks), _SEED_SHARE / max(len(picks), 1)))
         order = rng.permutation(len(voxels))
         points = np.stack(np.unravel_index(voxels[order], shape), axis=1) * np.array(self.spacing)
         return points, values[order], weights[order]

@@ -42,16 +42,30 @@ def expand_labels(
     for label, cost in enumerate(costs):
         np.copyto(paid, cost, where=labels == label)
 
-    report, moves, idle = stage(progress), max_sweeps * len(costs), 0
-    for move in range(moves):
-        report(move / moves)
-        label = move % len(costs)
+    def expand(label: int, _: Progress) -> bool:
         taken = best_expansion(labels, label, costs[label] - paid, edges, binary_cut)
         labels[taken], paid[taken] = label, costs[label][taken]
-        idle = 1 if taken.any() else idle + 1
-        if idle == len(costs):
-            break
+        return bool(taken.any())
+
+    sweep_labels(expand, len(costs), max_sweeps, progress)
     return labels
+
+
+def sweep_labels(
+    expand: Callable[[int, Progress], bool],
+    n_labels: int,
+    max_sweeps: int,
+    progress: Progress | None = None,
+) -> None:
+    """Expand the labels 0 to `n_labels` - 1 in turn, until none changes anything."""
+    moves, idle = max_sweeps * n_labels, 0
+    for move in range(moves):
+        report = stage(progress, move / moves, (move + 1) / moves)
+        report(0)
+        # A label that has just expanded cannot gain from doing so again.
+        idle = 1 if expand(move % n_labels, report) else idle + 1
+        if idle == n_labels:
+            return
 
 
 def best_expansion(

@@ -1,0 +1,77 @@
+"""Iterated graph cuts with kernel-PCA shape priors (Malcolm, Rathi and Tannenbaum)."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from seedcut.image.scene import Scene, check_scene
+from seedcut.image.strokes import Strokes, check_strokes
+from seedcut.methods.cut_system import CutSystem
+from seedcut.methods.segmentation import Segmentation
+from seedcut.methods.shape_guidance import ShapeModels, check_models, first_estimate, iterate
+from seedcut.methods.walk_system import WalkSystem
+from seedcut.parameters.cut import CutParameters
+from seedcut.parameters.walk import WalkParameters
+from seedcut.progress import Progress, stage
+
+
+def graph_cut(
+    image: ArrayLike,
+    seeds: ArrayLike,
+    *,
+    spacing: Sequence[float] | None = None,
+    channel_axis: int | None = None,
+    mask: ArrayLike | None = None,
+    boundaries: ArrayLike | None = None,
+    shape_model: ShapeModels | None = None,
+    progress: Progress | None = None,
+    **parameters: Any,
+) -> Segmentation:
+    """Segment an image of any dimension from painted seeds, by minimum cuts.
+
+    Parameters
+    ----------
+    image, seeds, spacing, channel_axis, mask, boundaries, progress
+        As for `random_walker`. Seeds always keep their labels.
+    shape_model : ShapeModel, or dict of label id to ShapeModel, optional
+        The shapes that a label's one object may take. A lone model is for the highest id.
+    **parameters
+        `lam`, `mu`, `mirror` and the other fields of `CutParameters`.
+
+    Returns
+    -------
+    Segmentation
+        Its `stop_reason` is "converged", "cycle" or "iteration cap". With a model it also holds
+        `shape_prior` and `shape_fit`.
+    """
+    checked = CutParameters.checked(parameters)
+    scene = check_scene(
+        image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
+    )
+    strokes = check_strokes(seeds, scene)
+    return cut(scene, strokes, checked, shape_model=shape_model, progress=progress)
+
+
+def cut(
+    scene: Scene,
+    strokes: Strokes,
+    parameters: CutParameters,
+    *,
+    shape_model: ShapeModels | None = None,
+    progress: Progress | None = None,
+) -> Segmentation:
+    """Run the graph cut on checked input. The scene keeps the lattice and its flow."""
+    models = check_models(shape_model, scene, strokes)
+
+    # Strokes are no shape, and too few voxels for a density: a random walk makes regions of them.
+    alike = WalkParameters(edges=parameters.edges, beta=parameters.beta)
+    walk = WalkSystem.build(scene, strokes, alike, progress=stage(progress, 0, 0.1))
+    first = first_estimate(walk, stage(progress, 0.1, 0.4))
+
+    solve = partial(CutSystem.of(scene, parameters).solve, strokes)
+    outcome = iterate(scene, strokes, parameters, models, first, solve, stage(progress, 0.4, 1))
+    stage(progress)(1)
+    labels = strokes.to_ids(outcome.numbers)
+    return outcome.added_to(Segmentation(labels, strokes.label_ids, parameters.model_dump()))

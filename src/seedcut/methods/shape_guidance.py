@@ -1,0 +1,163 @@
+"""The poster's iteration, for either solver: refit densities and shapes, solve, and repeat."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seedcut.errors import InputError
+from seedcut.image.scene import Scene
+from seedcut.image.strokes import Strokes
+from seedcut.methods.segmentation import Segmentation
+from seedcut.methods.walk_system import WalkSystem, likeliest
+from seedcut.parameters.shape import ShapeParameters
+from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.object_fit import ObjectFit
+from seedcut.priors.regions import Regions
+from seedcut.priors.shape_model import ShapeModel
+from seedcut.progress import Progress, stage
+
+ShapeModels = ShapeModel | Mapping[int, ShapeModel]
+"""One model, for the highest label id, or a model for each of some label ids."""
+
+Solve = Callable[[Regions, np.ndarray, Progress], np.ndarray]
+"""Takes the regional term and the last label numbers, and returns the next label numbers."""
+
+# A round that changes less than this share of the objects' voxels ends the iteration.
+_SETTLED = 0.004
+# A prior that holds a shape is trusted down to a few voxels.
+_GUIDED_GAMMA = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The last round's label numbers, why it was the last, and each modelled object's fit."""
+
+    numbers: np.ndarray
+    stop_reason: str
+    fits: list[ObjectFit]
+
+    def added_to(self, result: Segmentation) -> Segmentation:
+        """Return `result` with the stop reason, the prior map and how well the objects fit."""
+        prior = np.maximum.reduce([fit.prior for fit in self.fits]) if self.fits else None
+        agreements = {int(result.label_ids[fit.number - 1]): fit.agreement for fit in self.fits}
+        return replace(
+            result, stop_reason=self.stop_reason, shape_prior=prior, shape_fit=agreements
+        )
+
+
+def check_models(
+    shape_model: ShapeModels | None, scene: Scene, strokes: Strokes
+) -> dict[int, ShapeModel]:
+    """Return the model of each label number that has one."""
+    if shape_model is None:
+        return {}
+    ids = strokes.label_ids.tolist()
+    by_id = shape_model if isinstance(shape_model, Mapping) else {ids[-1]: shape_model}
+    ndim = sum(size > 1 for size in scene.shape)
+    for label, model in by_id.items():
+        if not isinstance(model, ShapeModel):
+            raise InputError(
+                "shape_model must be a ShapeModel or a dict of label id to ShapeModel, "
+                f"not {type(model).__name__}."
+            )
+        if label not in ids:
+            raise InputError(f"There is a shape model for label {label!r}, which is not painted.")
+        if model.ndim != ndim:
+            raise InputError(
+                f"The shape model is {model.ndim}-D but the image is {ndim}-D: "
+                f"fit a model to {ndim}-D masks."
+            )
+    return {ids.index(label) + 1: model for label, model in by_id.items()}
+
+
+def first_estimate(system: WalkSystem, progress: Progress) -> tuple[Beliefs, np.ndarray]:
+    """Walk once, and return the probabilities and the label numbers to iterate from."""
+    result, beliefs = system.solve(progress=progress), system.beliefs
+    numbers = np.searchsorted(result.label_ids, result.labels, side="right")
+    numbers = numbers.astype(np.min_scalar_type(len(result.label_ids)))
+    if beliefs.numbers is None:
+        return Beliefs(result.probabilities, beliefs.gamma), numbers
+    # With many labels only the winner's lead is known. The rest is shared as the priors were.
+    doubt = result.uncertainty
+    shares = np.concatenate([[1 - doubt], doubt * beliefs.shares])
+    return Beliefs(shares, beliefs.gamma, np.concatenate([[numbers], beliefs.numbers])), numbers
+
+
+def guided_walk(
+    scene: Scene,
+    system: WalkSystem,
+    parameters: ShapeParameters,
+    models: Mapping[int, ShapeModel],
+    progress: Progress | None = None,
+) -> Segmentation:
+    """Run the random walker with the shape-guided regional term as its prior."""
+    first = first_estimate(system, stage(progress, 0, 0.2))
+    probabilities = first[0].dense(system.strokes.n_labels)
+
+    def solve(regions: Regions, _: np.ndarray, report: Progress) -> np.ndarray:
+        nonlocal system, probabilities
+        system = replace(system, beliefs=Beliefs(regions.posterior(), _GUIDED_GAMMA))
+        probabilities = system.probabilities(probabilities, report)
+        return likeliest(probabilities)
+
+    strokes = system.strokes
+    outcome = iterate(scene, strokes, parameters, models, first, solve, stage(progress, 0.2, 1))
+    stage(progress)(1)
+    labels, used = strokes.to_ids(outcome.numbers), system.parameters.model_dump()
+    return outcome.added_to(Segmentation(labels, strokes.label_ids, used, lambda: probabilities))
+
+
+def iterate(
+    scene: Scene,
+    strokes: Strokes,
+    parameters: ShapeParameters,
+    models: Mapping[int, ShapeModel],
+    first: tuple[Beliefs, np.ndarray],
+    solve: Solve,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Improve the `first` probabilities and label numbers until they settle, cycle or hit the cap.
+
+    No one energy falls from round to round, since the priors change, so all three can happen.
+    """
+    start, numbers = first
+    regions = Regions.starting_from(scene, strokes, start, numbers)
+    fits = [
+        ObjectFit(scene, strokes, number, model, numbers, parameters)
+        for number, model in models.items()
+    ]
+    blanks = [fit.blanks for fit in fits if fit.blanks is not None]
+    unseen = np.logical_or.reduce(blanks) if blanks else None
+    tolerance = _SETTLED * _object_voxels(numbers)
+    earlier = set()
+    for round_ in range(parameters.max_iterations):
+        report = stage(progress, round_ / (round_ + 2), (round_ + 1) / (round_ + 3))
+        report(0)
+        terms = regions.refitted(numbers, unseen)
+        if fits:
+            terms = _guided(terms, fits, numbers, scene)
+        last, numbers = numbers, solve(terms, numbers, report)
+        if np.count_nonzero(numbers != last) <= tolerance:
+            return Outcome(numbers, "converged", fits)
+        fingerprint = zlib.crc32(np.ascontiguousarray(numbers).data)
+        if fingerprint in earlier:
+            return Outcome(numbers, "cycle", fits)
+        earlier.add(fingerprint)
+    return Outcome(numbers, "iteration cap", fits)
+
+
+def _guided(terms: Regions, fits: list[ObjectFit], numbers: np.ndarray, scene: Scene) -> Regions:
+    """Put each model's pre-image into its label's score."""
+    guided = {fit.number: fit.update(terms, numbers) for fit in fits}
+    decided = terms.decided
+    if scene.valid is not None:  # a shape decides the islands of the mask that it covers
+        decided = np.logical_or.reduce([decided, *(fit.prior > 0.5 for fit in fits)]) & scene.valid
+    return replace(terms, guided=guided, decided=decided)
+
+
+def _object_voxels(numbers: np.ndarray) -> int:
+    """Count the voxels of all labels but the largest."""
+    counts = np.bincount(numbers.reshape(-1), minlength=2)[1:]
+    return int(counts.sum() - counts.max())
