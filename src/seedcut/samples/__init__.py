@@ -1,0 +1,1 @@
+"""Images with seeds to try the methods on. Nothing is downloaded."""
