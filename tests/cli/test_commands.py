@@ -110,3 +110,11 @@ def test_help_lists_every_parameter_and_loads_nothing_slow():
     loaded = {line.split("|")[-1].strip() for line in process.stderr.splitlines()}
     assert "pydantic" in loaded
     assert not loaded & {"numba", "scipy", "dask", "zarr", "napari"}
+
+
+def test_the_graph_cut_takes_a_shape_model(run, ball):
+    assert run("train-shape truth.tif -o model --label 7 --spacing 2 1 1")[0] == 0
+    assert run(f"{SEGMENT} --method cut --shape-model model --lam 1")[0] == 0
+    model = seedcut.ShapeModel.load("model")
+    wanted = seedcut.graph_cut(*ball[:2], spacing=(2, 1, 1), shape_model=model, lam=1)
+    np.testing.assert_array_equal(read_labels("out.nii.gz").data, wanted.labels)

@@ -25,6 +25,8 @@ def segment(options: Namespace) -> None:
     method, parameters = _chosen_parameters(options)
     if options.seeds is None and options.intensity_model is None:
         raise InputError("Give SEEDS, or an --intensity-model to do without them.")
+    if options.intensity_model and method != "walk":
+        raise InputError("An --intensity-model needs --method walk.")
     keywords = dict(parameters)
     if options.max_memory:
         keywords["max_memory"] = options.max_memory
