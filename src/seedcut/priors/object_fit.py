@@ -1,6 +1,7 @@
 """Following one label's object with its shape model, from round to round."""
 
 import numpy as np
+from scipy import ndimage
 
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
@@ -14,10 +15,13 @@ from seedcut.priors.shape_model import Placement, ShapeModel
 _PRIOR_FLOOR = 0.02
 # Background where the shape expects the object may be something in front of it, so it counts
 # for less than object where the shape expects none.
-_TRUST_IN_BACKGROUND = 0.5
+_TRUST_IN_BACKGROUND = 0.75
 # The last result's share of the outline. The rest is the image's own word, which keeps the
 # model from only confirming itself.
 _RESULT_SHARE = 0.2
+# In units of the object's size, the side of a cube of its volume.
+_CLUTTER_RADIUS = 0.08
+_CLUTTER_DIFFERENCE = 0.4
 
 
 class ObjectFit:
@@ -83,6 +87,12 @@ class ObjectFit:
     def _place(self, inside: np.ndarray) -> None:
         trust = inside * np.float32(1 - _TRUST_IN_BACKGROUND) + np.float32(_TRUST_IN_BACKGROUND)
         trust *= self._seen
+        if self._placement is not None:
+            # Thin differences from the last fit are the object's own; thick ones are clutter or
+            # something in front of it, and must not drag the pose.
+            reach = 1 + int(_CLUTTER_RADIUS * self.prior.sum() ** (1 / len(self._spacing)))
+            difference = ndimage.uniform_filter((inside - self.prior) * self._seen, 2 * reach + 1)
+            trust *= np.exp(-np.square(difference / np.float32(_CLUTTER_DIFFERENCE)))
         outline = Outline(inside.squeeze(), self._spacing, trust.squeeze(), self._seeds)
         self._placement = self._model.place(
             outline, self._placement, mirror=self._parameters.mirror

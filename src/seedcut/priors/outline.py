@@ -13,7 +13,7 @@ _SEED_POINTS = 300
 # The background counts up to this share of the object's size away from it.
 _MARGIN = 0.4
 # What the object's strokes, and the other labels', weigh against the whole object.
-_SEED_SHARE = 0.3
+_SEED_SHARE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
