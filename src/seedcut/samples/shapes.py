@@ -34,14 +34,14 @@ def hidden_fish() -> ShapeSample:
     along, across = _fish_frame(_SIZE, length=95, angle=0.25)
     fish = _fish(along, across, depth=1.05, tail=1.1, fin=0.95)
     stone = np.hypot((along - 0.45) / 0.36, (across - 0.55) / 0.3) < 1
-    weed = np.abs(along + 0.12 + 0.05 * np.sin(5 * across)) < 0.11
+    weed = np.abs(along + 0.12 + 0.05 * np.sin(5 * across)) < 0.13
     clean = np.where((fish | stone) & ~weed, 0.65, 0.35)
     image = ndimage.gaussian_filter(clean, 1) + rng.normal(0, 0.04, _SIZE)
 
     seeds = np.zeros(_SIZE, np.uint8)
-    seeds[(np.abs(np.hypot(along / 1.3, across / 0.92) - 1) < 0.015) & (np.abs(along) > 0.8)] = 1
+    seeds[(np.abs(np.hypot(along / 1.4, across / 1.05) - 1) < 0.015) & (np.abs(along) > 0.8)] = 1
     seeds[(np.abs(across + 0.8) < 0.02) & (np.abs(along) < 0.6)] = 1
-    seeds[(np.abs(across) < 0.02) & (along > -0.85) & (along < 0.8) & ~weed] = 2
+    seeds[(np.abs(across) < 0.02) & (along > -0.85) & (along < 0.8) & (np.abs(along + 0.12) > 0.28)] = 2
     return ShapeSample(image.astype(np.float32), seeds, fish + np.uint8(1), np.stack(masks))
 
 
