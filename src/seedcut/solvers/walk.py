@@ -1,93 +1,142 @@
 """The random walker's linear system: (L + diag(sum of priors)) x = priors, fixed at the seeds."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seedcut.errors import ConvergenceError
+from seedcut.errors import InputError
 from seedcut.label_ids import number_labels
-from seedcut.progress import Progress, stage
-from seedcut.solvers.lattice import check_weights
+from seedcut.progress import Progress
+from seedcut.solvers.graph import check_graph, is_graph
+from seedcut.solvers.graph_walk import graph_probabilities
+from seedcut.solvers.lattice import check_non_negative, check_weights
+from seedcut.solvers.lattice_walk import walk_probabilities
+from seedcut.solvers.winners import SparsePriors, walk_winners
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
-class SparsePriors(NamedTuple):
-    """The few labels that have a prior at each voxel. Both arrays are shaped (m, *shape)."""
+__all__ = ["SparsePriors", "solve_walk", "walk_probabilities", "walk_winners"]
 
-    numbers: np.ndarray
-    """int32, 1 to n_labels; ignored where the strength is 0."""
-    strengths: np.ndarray
-    """float32, gamma * lambda."""
+# The lattice solver's limits: the lightest weight beside the heaviest, and what float32 can sum.
+_LIGHTEST, _FLOAT32_RANGE = 1e-12, 1e20
 
 
 def solve_walk(
-    weights: Sequence[ArrayLike], seeds: ArrayLike | None, priors: ArrayLike | None = None
+    weights: Sequence[ArrayLike] | Any,
+    seeds: ArrayLike | None,
+    priors: ArrayLike | None = None,
+    *,
+    progress: Progress | None = None,
 ) -> np.ndarray:
-    """Return the random walker's probabilities, labels first in ascending id order."""
+    """Return the random walker's probabilities on a lattice or a graph.
+
+    Parameters
+    ----------
+    weights : sequence of arrays, or a symmetric SciPy sparse matrix
+        For a lattice, one array per axis, shaped like ``np.diff`` along it. 0 cuts an edge.
+    seeds : array of shape (*shape), or None
+        Label ids; 0 is unmarked. A graph's shape is (n_nodes,). None needs `priors`.
+    priors : array of shape (n_labels, *shape), optional
+        gamma * lambda. The rows are the painted ids in ascending order, or the labels 1 to
+        n_labels if not all are painted.
+    progress : callable, optional
+        Called with the finished share of the work, 0 to 1. It cancels the run by raising.
+
+    Returns
+    -------
+    float32 ndarray of shape (n_labels, *shape)
+        In ascending order of id, each within 1e-3 of the exact solution. They sum to 1, but are
+        all 0 on a component with neither seed nor prior.
+
+    Raises
+    ------
+    ConvergenceError
+        If that accuracy was not reached.
+    """
+    if is_graph(weights):
+        graph = check_graph(weights)
+        problem = _check_labels(seeds, priors, graph.shape[:1])
+        return graph_probabilities(graph, *problem, progress=progress)
     arrays, shape = check_weights(weights)
-    numbers, ids, _ = number_labels(np.zeros(shape, int) if seeds is None else np.asarray(seeds))
-    if priors is None:
-        return walk_probabilities(arrays, numbers, len(ids))
-    priors = np.asarray(priors, np.float32)
-    return walk_probabilities(arrays, numbers, len(priors), priors)
+    numbers, n_labels, maps = _check_labels(seeds, priors, shape)
+    if _suits_lattice_solver(arrays, numbers, maps):
+        maps = None if maps is None else maps.astype(np.float32, copy=False)
+        return walk_probabilities(arrays, numbers, n_labels, maps, progress=progress)
+    maps = None if maps is None else maps.reshape(n_labels, -1)
+    flat = graph_probabilities(
+        _as_graph(arrays, shape), numbers.reshape(-1), n_labels, maps, progress=progress
+    )
+    return flat.reshape(n_labels, *shape)
 
 
-def walk_probabilities(
-    weights: Sequence[np.ndarray],
-    numbers: np.ndarray,
-    n_labels: int,
-    priors: np.ndarray | None = None,
-    *,
-    start: np.ndarray | None = None,
-    progress: Progress | None = None,
-) -> np.ndarray:
-    """Return float32 probabilities of shape (n_labels, *shape), from unchecked input."""
-    import pyamg
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
-
-    flat = numbers.reshape(-1)
-    index = np.arange(flat.size, dtype=np.int32).reshape(numbers.shape)
-    rows = np.concatenate([np.delete(index, -1, axis).ravel() for axis in range(index.ndim)])
-    columns = np.concatenate([np.delete(index, 0, axis).ravel() for axis in range(index.ndim)])
-    values = np.concatenate([each.ravel() for each in weights]).astype(float)
-    graph = sparse.csr_array((values, (rows, columns)), shape=(flat.size, flat.size))
-    graph = graph + graph.T
-    graph.eliminate_zeros()
-    result = (flat == np.arange(1, n_labels + 1)[:, None]).astype(float)
-    pull = np.zeros_like(result) if priors is None else priors.reshape(n_labels, -1).astype(float)
-    component = connected_components(graph)[1]
-    free = (flat == 0) & (np.bincount(component, pull.sum(0) + (flat > 0)) > 0)[component]
-    if free.any():
-        matrix = (sparse.diags_array(graph.sum(1) + pull.sum(0)) - graph).tocsr()[free][:, free]
-        solver = pyamg.ruge_stuben_solver(matrix, max_coarse=2000, coarse_solver="splu")
-        for label in range(n_labels - 1):
-            stage(progress)(label / n_labels)
-            source = (graph @ result[label] + pull[label])[free]
-            guess = None if start is None else start[label].ravel()[free].astype(float)
-            result[label, free], failed = solver.solve(
-                source, guess, tol=1e-7, maxiter=500, accel="cg", return_info=True
-            )
-            if failed:
-                raise ConvergenceError("The random walker did not converge.")
-        result[-1, free] = 1 - result[:-1, free].sum(0)
-    return result.clip(0, 1).astype(np.float32).reshape(n_labels, *numbers.shape)
-
-
-def walk_winners(
-    weights: Sequence[np.ndarray],
-    numbers: np.ndarray,
-    n_labels: int,
-    priors: SparsePriors | None,
-    *,
-    progress: Progress | None = None,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each voxel's likeliest label (0 for none) and its two largest probabilities."""
-    dense = None
+def _check_labels(
+    seeds: ArrayLike | None, priors: ArrayLike | None, shape: tuple[int, ...]
+) -> tuple[np.ndarray, int, np.ndarray | None]:
+    """Return each seed's row number, the count of labels, and the priors as floats."""
+    painted = np.zeros(shape, np.uint8) if seeds is None else np.asarray(seeds)
+    if painted.shape != shape:
+        raise InputError(f"The seeds have shape {painted.shape}, but the weights need {shape}.")
+    numbers, ids, voxels = number_labels(painted)
+    n_labels, maps = len(ids), None
     if priors is not None:
-        labels = range(1, n_labels + 1)
-        dense = np.stack([(priors.strengths * (priors.numbers == n)).sum(0) for n in labels])
-    probabilities = walk_probabilities(weights, numbers, n_labels, dense, progress=progress)
-    second, best = np.sort(probabilities, axis=0)[-2:]
-    return ((probabilities.argmax(0) + 1) * (best > 0)).astype(np.int32), best, second
+        maps = np.asarray(priors)
+        if maps.shape[1:] != shape:
+            raise InputError(
+                f"The priors have shape {maps.shape}; they need one map of shape {shape} per "
+                "label, labels first."
+            )
+        check_non_negative(maps, "priors")
+        maps = maps if maps.dtype == np.float32 else maps.astype(np.float64, copy=False)
+        n_labels = len(maps)
+        if len(ids) != n_labels:
+            if ids.max(initial=0) > n_labels:
+                raise InputError(
+                    f"There are {n_labels} prior maps but the seeds hold labels "
+                    f"{ids[:10].tolist()}: pass one map per label, or use the ids 1 to {n_labels}."
+                )
+            numbers.reshape(-1)[voxels] = painted.reshape(-1)[voxels]
+    if n_labels < 2:
+        problem = "There is only one label" if n_labels else "There are no seeds"
+        raise InputError(f"{problem}: mark at least two labels, or pass priors for them.")
+    return numbers, n_labels, maps
+
+
+def _suits_lattice_solver(
+    weights: list[np.ndarray], numbers: np.ndarray, priors: np.ndarray | None
+) -> bool:
+    """Tell whether no pull is so faint that the lattice solver's diagonals would round it away."""
+    heaviest = max(float(along.max(initial=0)) for along in weights)
+    if not 1 / _FLOAT32_RANGE < heaviest < _FLOAT32_RANGE:
+        return False
+    floor = np.float32(_LIGHTEST * heaviest)
+    has_cuts = any(along.min(initial=1) < floor for along in weights)
+    if has_cuts and any(_has_faint(along, floor) for along in weights):
+        return False
+    if priors is None:
+        return True
+    # Faint priors matter only where they may be all that holds a component.
+    total = priors.sum(axis=0)
+    may_hold = has_cuts or not (numbers.any() or total.max() > floor)
+    return bool(total.max() < _FLOAT32_RANGE) and not (may_hold and _has_faint(total, floor))
+
+
+def _has_faint(values: np.ndarray, floor: np.float32) -> bool:
+    return bool(((values > 0) & (values < floor)).any())
+
+
+def _as_graph(weights: list[np.ndarray], shape: tuple[int, ...]) -> "csr_array":
+    from scipy import sparse
+
+    size = math.prod(shape)
+    nodes = np.arange(size).reshape(shape)
+    tails, heads = (
+        np.concatenate([np.delete(nodes, end, axis).ravel() for axis in range(len(shape))])
+        for end in (-1, 0)
+    )
+    values = np.concatenate([along.ravel() for along in weights], dtype=np.float64)
+    graph = sparse.csr_array((values, (tails, heads)), shape=(size, size))
+    return graph + graph.T

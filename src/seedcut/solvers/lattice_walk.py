@@ -1,0 +1,89 @@
+"""The random walker on a lattice: every label's probabilities, from unchecked input."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from seedcut.kernels import THREADS, kernel, map_threads, split_range
+from seedcut.progress import Progress, stage
+from seedcut.solvers.multigrid.system import LatticeSystem
+
+# On the last correction. The error that is left then stays well below the promised 1e-3.
+TOLERANCE = 1e-4
+
+
+def walk_probabilities(
+    weights: Sequence[np.ndarray],
+    numbers: np.ndarray,
+    n_labels: int,
+    priors: np.ndarray | None = None,
+    *,
+    start: np.ndarray | None = None,
+    progress: Progress | None = None,
+) -> np.ndarray:
+    """Solve ``(L + diag(sum of priors)) x = priors``, with x fixed at the seeds.
+
+    Parameters
+    ----------
+    weights : sequence of float32 ndarray
+        One per axis, shaped like ``np.diff`` along it. 0, or within 1e-12 of the largest.
+    numbers : int32 ndarray of shape (*shape)
+        0 at free voxels, 1 to `n_labels` at seeds.
+    priors : float32 ndarray of shape (n_labels, *shape), optional
+    start : ndarray of shape (n_labels, *shape), optional
+        An earlier solution to begin from.
+
+    Returns
+    -------
+    float32 ndarray of shape (n_labels, *shape)
+        Within 1e-3 of the exact solution; all zeros on a component with neither seed nor prior.
+    """
+    stage(progress)(0)
+    system = LatticeSystem(weights, numbers, None if priors is None else priors.sum(axis=0))
+    probabilities = np.empty((n_labels, *numbers.shape), np.float32)
+    # The last label is what the others leave, so it collects their errors.
+    tolerance = TOLERANCE / max(1, (n_labels - 1) / 2)
+    solves = (
+        system.solve(
+            row + 1,
+            None if priors is None else priors[row],
+            probabilities[row],
+            tolerance,
+            None if start is None else start[row],
+        )
+        for row in range(n_labels - 1)
+    )
+    run_together(solves, n_labels - 1, stage(progress, 0.25, 1))
+    system.fill_reached(probabilities[-1])
+    split_range(_complete, numbers.size, probabilities.reshape(n_labels, -1))
+    return probabilities
+
+
+def run_together(solves: Iterable[Iterator[float]], count: int, report: Progress) -> None:
+    """Run `count` solves to their ends, one to a thread, and report from the calling thread.
+
+    Whole iterations side by side leave no core idle on the coarse levels. A solve that is left
+    alone spreads over the cores by itself.
+    """
+    waiting = iter(solves)
+    running: list[Iterator[float]] = []
+    finished, reported = 0, 0.0
+    while running := running + list(islice(waiting, THREADS - len(running))):
+        shares = map_threads(lambda solve: next(solve, None), running)
+        running = [solve for solve, share in zip(running, shares, strict=True) if share is not None]
+        finished += shares.count(None)
+        reported = max(reported, (finished + sum(filter(None, shares))) / count)
+        report(reported)
+
+
+@kernel
+def _complete(start: int, stop: int, probabilities: np.ndarray) -> None:
+    """Give the last label the rest of its present value, and keep all in 0..1 with that sum."""
+    zero = np.float32(0)
+    rest = probabilities[-1, start:stop]
+    for row in range(len(probabilities) - 1):
+        values = probabilities[row, start:stop]
+        for voxel in range(len(rest)):
+            values[voxel] = min(max(values[voxel], zero), rest[voxel])
+            rest[voxel] -= values[voxel]

@@ -1,0 +1,1 @@
+"""Conjugate gradients with aggregation multigrid, for grounded Laplacians on a lattice."""

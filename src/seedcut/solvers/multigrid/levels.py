@@ -1,0 +1,214 @@
+"""The coarse levels: Gauss-Seidel sweeps over lists of edges, down to a direct solve."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from seedcut.kernels import kernel, map_threads
+from seedcut.solvers.multigrid.aggregation import CoarseGraph, Share, coarsen
+from seedcut.solvers.multigrid.edges import Edges, add_to_ends, concatenate
+
+_DIRECT_SIZE = 1000
+# A level with fewer nodes is not worth a second thread.
+_SMALLEST_SHARED = 30_000
+
+
+def build_level(graph: CoarseGraph, finer_size: int) -> "Level | DirectLevel":
+    """Build the level of this graph and all below it."""
+    size = len(graph.ground)
+    # Shares also unite when coarsening slows, because no aggregate spans two of them.
+    if len(graph.edges) > 1 and not _SMALLEST_SHARED <= size <= finer_size / 2:
+        graph = CoarseGraph([1, size], [concatenate(graph.edges)], graph.ground)
+    return Level(graph) if size > _DIRECT_SIZE else DirectLevel(graph)
+
+
+class DirectLevel:
+    """The coarsest level, factorised by SuperLU."""
+
+    def __init__(self, graph: CoarseGraph) -> None:
+        from scipy.sparse import csc_array
+        from scipy.sparse.csgraph import connected_components
+        from scipy.sparse.linalg import splu
+
+        (edges,), ground = graph.edges, graph.ground
+        self.size = len(ground)
+        nodes = np.arange(self.size, dtype=np.uint32)
+        diagonal = ground.astype(np.float64)
+        add_to_ends(edges, diagonal)
+        rows = np.concatenate([nodes, edges.tails, edges.heads], dtype=np.int32)
+        columns = np.concatenate([nodes, edges.heads, edges.tails], dtype=np.int32)
+        values = np.concatenate([diagonal, -edges.weights, -edges.weights])
+        matrix = csc_array((values, (rows, columns)))
+        component = connected_components(matrix.T, connection="strong")[1]
+        self.is_reached = (np.bincount(component, ground) > 0)[component]
+        # A component with no ground is singular. Its source is 0, so any added ground will do.
+        matrix.setdiag(np.where(self.is_reached, diagonal, 2 * diagonal + 1))
+        self._factors = splu(
+            matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
+
+    def solve(self, source: np.ndarray) -> np.ndarray:
+        """Return the solution."""
+        source[0] = 0
+        return self._factors.solve(source)
+
+    cycle = solve
+
+
+class Level:
+    """One coarse graph with its smoother.
+
+    Attributes
+    ----------
+    is_reached : bool ndarray
+        The nodes with a path to the ground.
+    """
+
+    def __init__(self, graph: CoarseGraph) -> None:
+        self.size = len(graph.ground)
+        self._diagonal = graph.ground.astype(np.float64)
+        spans = list(pairwise(graph.bounds))
+        parts = map_threads(self._part, zip(graph.edges, graph.bounds[1:], strict=True))
+        self._sweeps = [(*span, inner) for span, (inner, _) in zip(spans, parts, strict=True)]
+        self._crossing = concatenate([crossing for _, crossing in parts])
+        add_to_ends(self._crossing, self._diagonal)
+        self._inverse = np.divide(
+            1, self._diagonal, out=np.zeros(self.size), where=self._diagonal > 0
+        )
+
+        shares = [
+            Share(*span, [inner], [crossing])
+            for span, (inner, crossing) in zip(spans, parts, strict=True)
+        ]
+        mass = self._diagonal.astype(np.float32)
+        (self._owners,), coarse = coarsen(shares, mass[None], graph.ground[None], rounds=2)
+        self._coarser = build_level(coarse, self.size)
+        self.is_reached: np.ndarray = (graph.ground > 0) | self._coarser.is_reached[self._owners]
+
+    def _part(self, share: tuple[Edges, int]) -> tuple[Edges, Edges]:
+        """Return a share's inner and crossing edges, and add the inner ones to the diagonal."""
+        edges, stop = share
+        leaving = np.flatnonzero(edges.heads >= stop)
+        crossing = Edges(*(array[leaving] for array in edges))
+        edges.heads[leaving], edges.weights[leaving] = crossing.tails, 0
+        add_to_ends(edges, self._diagonal)
+        return edges, crossing
+
+    def cycle(self, source: np.ndarray) -> np.ndarray:
+        """Turn `source`, in place, into an approximate solution: smooth, correct and smooth."""
+        guess, coarse = np.empty(self.size), np.zeros(self._coarser.size)
+        guess[0] = source[0] = 0
+        common = (self._inverse, self._owners, source, guess)
+        map_threads(lambda sweep: _descend(*sweep, *common, coarse), self._sweeps)
+        _restrict_crossing(self._crossing, self._owners, guess, coarse)
+        correction = self._coarser.solve(coarse)
+        _add_crossing(self._crossing, self._owners, guess, correction, source)
+        map_threads(lambda sweep: _ascend(*sweep, *common, correction), self._sweeps)
+        return source
+
+    def solve(self, source: np.ndarray) -> np.ndarray:
+        """Return the best combination of two cycles (Notay's K-cycle). Overwrites `source`."""
+        first = self.cycle(source.copy())
+        product = self._multiply(first)
+        energy = _dot(first, product)
+        if not energy > 0:
+            return first
+        length = _dot(first, source) / energy
+        source -= length * product
+        second = self.cycle(source.copy())
+        overlap = _dot(second, product) / energy
+        second_energy = _dot(second, self._multiply(second)) - overlap**2 * energy
+        second_length = _dot(second, source) / second_energy if second_energy > 0 else 0.0
+        return (length - overlap * second_length) * first + second_length * second
+
+    def _multiply(self, vector: np.ndarray) -> np.ndarray:
+        product = self._diagonal * vector
+        map_threads(lambda sweep: _subtract_neighbours(sweep[2], vector, product), self._sweeps)
+        _subtract_neighbours(self._crossing, vector, product)
+        return product
+
+
+@kernel
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    """BLAS would start threads of its own, which spin on the cores that ours need."""
+    total = 0.0
+    for node in range(len(first)):
+        total += first[node] * second[node]
+    return total
+
+
+@kernel
+def _subtract_neighbours(edges: Edges, vector: np.ndarray, out: np.ndarray) -> None:
+    tails, heads, weights = edges
+    for edge in range(len(weights)):
+        out[tails[edge]] -= weights[edge] * vector[heads[edge]]
+        out[heads[edge]] -= weights[edge] * vector[tails[edge]]
+
+
+@kernel
+def _descend(
+    start: int,
+    stop: int,
+    edges: Edges,
+    inverse: np.ndarray,
+    owners: np.ndarray,
+    source: np.ndarray,
+    guess: np.ndarray,
+    coarse: np.ndarray,
+) -> None:
+    """Sweep forwards from a guess of zero, and add the residual to the `coarse` source."""
+    tails, heads, weights = edges
+    for node in range(np.uint64(start), np.uint64(stop)):
+        guess[node] = source[node] * inverse[node]
+    for edge in range(len(weights)):
+        node = heads[edge]
+        guess[node] += weights[edge] * inverse[node] * guess[tails[edge]]
+    for edge in range(len(weights)):
+        owner = owners[tails[edge]]
+        if owner:
+            coarse[owner] += weights[edge] * guess[heads[edge]]
+
+
+@kernel
+def _ascend(
+    start: int,
+    stop: int,
+    edges: Edges,
+    inverse: np.ndarray,
+    owners: np.ndarray,
+    source: np.ndarray,
+    guess: np.ndarray,
+    correction: np.ndarray,
+) -> None:
+    """Correct the guess and sweep backwards, leaving the result in `source`."""
+    tails, heads, weights = edges
+    for node in range(np.uint64(start), np.uint64(stop)):
+        guess[node] += correction[owners[node]]
+    for edge in range(len(weights)):
+        source[heads[edge]] += weights[edge] * guess[tails[edge]]
+    for node in range(np.uint64(start), np.uint64(stop)):
+        source[node] *= inverse[node]
+    for step in range(len(weights)):
+        last = np.uint64(len(weights) - 1 - step)
+        node = tails[last]
+        source[node] += weights[last] * inverse[node] * source[heads[last]]
+
+
+@kernel
+def _restrict_crossing(
+    edges: Edges, owners: np.ndarray, guess: np.ndarray, coarse: np.ndarray
+) -> None:
+    tails, heads, weights = edges
+    for edge in range(len(weights)):
+        coarse[owners[tails[edge]]] += weights[edge] * guess[heads[edge]]
+        coarse[owners[heads[edge]]] += weights[edge] * guess[tails[edge]]
+
+
+@kernel
+def _add_crossing(
+    edges: Edges, owners: np.ndarray, guess: np.ndarray, correction: np.ndarray, source: np.ndarray
+) -> None:
+    tails, heads, weights = edges
+    for edge in range(len(weights)):
+        for node, other in ((tails[edge], heads[edge]), (heads[edge], tails[edge])):
+            source[node] += weights[edge] * (guess[other] + correction[owners[other]])

@@ -1,0 +1,226 @@
+"""The finest level: the system on the black nodes that is left when the red are eliminated.
+
+With W the edges from black to red and D the diagonal, that system's matrix is
+
+    S = D_black - W D_red⁻¹ Wᵀ.
+
+It is never formed. Weights are float32, but vectors and diagonals are float64: the pull on an
+island that hangs by edges of 1e-10 is a difference of terms of order 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seedcut.kernels import kernel
+from seedcut.solvers.multigrid.checkerboard import BLACK, RED
+
+# Nodes handled at a time, so that partial sums stay in the cache.
+_BLOCK = 4096
+# The eigenvalues of S over D_black lie in 0..1, so any factor below 2 damps every error.
+_OVERRELAXATION = 1.4
+
+
+class Stencil(NamedTuple):
+    """The matrix S, in the checkerboard's layout."""
+
+    weights: np.ndarray
+    strides: np.ndarray
+    red_inverse: np.ndarray
+    """1 / D_red; 0 for a node with neither edges nor ground."""
+    black_diagonal: np.ndarray
+    relaxation: np.ndarray
+    """float32: the smoother's step per unit of residual, for each black node."""
+
+
+@kernel
+def _sum_neighbours(
+    stencil: Stencil, colour: int, begin: int, other: np.ndarray, origin: int, out: np.ndarray
+) -> None:
+    """Set ``out[k]`` to the weighted sum of the neighbours of entry ``begin + k`` of `colour`.
+
+    ``other[0]`` is entry `origin` of the other colour.
+    """
+    for axis, stride in enumerate(stencil.strides):
+        after = begin + stride // 2 + colour
+        before = after - stride
+        to_after = stencil.weights[axis, colour, begin:]
+        to_before = stencil.weights[axis, 1 - colour, before:]
+        at_after, at_before = other[after - origin :], other[before - origin :]
+        if axis == 0:
+            for k in range(len(out)):
+                out[k] = to_after[k] * at_after[k] + to_before[k] * at_before[k]
+        else:
+            for k in range(len(out)):
+                out[k] += to_after[k] * at_after[k] + to_before[k] * at_before[k]
+
+
+@kernel
+def fill_diagonals(
+    start: int, stop: int, stencil: Stencil, ground: np.ndarray, mass: np.ndarray
+) -> None:
+    """Fill the stencil's diagonals, and the field `mass` with D."""
+    ones = np.ones(_BLOCK + stencil.strides.max() + 2)
+    reach = _reach(stencil)
+    for begin in range(start, stop, _BLOCK):
+        end = min(begin + _BLOCK, stop)
+        red, black = stencil.red_inverse[begin:end], stencil.black_diagonal[begin:end]
+        _sum_neighbours(stencil, np.int64(RED), begin, ones, begin - reach, red)
+        _sum_neighbours(stencil, np.int64(BLACK), begin, ones, begin - reach, black)
+        red_ground, black_ground = ground[RED, begin:], ground[BLACK, begin:]
+        relaxation, red_mass, black_mass = (
+            stencil.relaxation[begin:],
+            mass[RED, begin:],
+            mass[BLACK, begin:],
+        )
+        for k in range(len(red)):
+            red[k] += red_ground[k]
+            black[k] += black_ground[k]
+            red_mass[k], black_mass[k] = red[k], black[k]
+        for k in range(len(red)):
+            red[k] = 1 / red[k] if red[k] > 0 else 0.0
+            relaxation[k] = _OVERRELAXATION / black[k] if black[k] > 0 else 0.0
+
+
+@kernel
+def _reach(stencil: Stencil) -> int:
+    """The farthest that a neighbour's entry lies from a node's own."""
+    reach = 0
+    for stride in stencil.strides:
+        reach = max(reach, stride // 2 + 1)
+    return reach
+
+
+@kernel
+def _buffers(stencil: Stencil) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(4 * _reach(stencil) + 4 * _BLOCK), np.empty(_BLOCK)
+
+
+@kernel
+def _pull(
+    stencil: Stencil, vector: np.ndarray, begin: int, reds: np.ndarray, origin: int, out: np.ndarray
+) -> int:
+    """Set `out` to the block of ``W D_red⁻¹ Wᵀ vector`` that starts at `begin`.
+
+    The red values exist only in the sliding window `reds`, so the weights are read from memory
+    once. `origin` is the window's first entry: pass -1 for the first block, and then what the
+    block before returned.
+    """
+    reach = _reach(stencil)
+    known, needed = begin + reach, begin + len(out) + reach
+    if origin < 0:
+        origin = known = begin - reach
+    elif needed - origin > len(reds):
+        kept = reds[begin - reach - origin :]
+        for k in range(2 * reach):
+            reds[k] = kept[k]
+        origin = begin - reach
+    for first in range(known, needed, _BLOCK):
+        fresh = reds[first - origin : min(first + _BLOCK, needed) - origin]
+        _sum_neighbours(stencil, np.int64(RED), first, vector, np.int64(0), fresh)
+        inverse = stencil.red_inverse[first:]
+        for k in range(len(fresh)):
+            fresh[k] *= inverse[k]
+    _sum_neighbours(stencil, np.int64(BLACK), begin, reds, origin, out)
+    return origin
+
+
+@kernel
+def restrict_residual(
+    start: int,
+    stop: int,
+    stencil: Stencil,
+    source: np.ndarray,
+    guess: np.ndarray,
+    aggregates: np.ndarray,
+    coarse: np.ndarray,
+) -> None:
+    """Add ``source - S guess`` to each black node's aggregate in `coarse`."""
+    reds, block = _buffers(stencil)
+    origin = np.int64(-1)
+    for begin in range(start, stop, _BLOCK):
+        pull = block[: min(_BLOCK, stop - begin)]
+        origin = _pull(stencil, guess, begin, reds, origin, pull)
+        b, x, diagonal = source[begin:], guess[begin:], stencil.black_diagonal[begin:]
+        for k in range(len(pull)):
+            pull[k] += b[k] - diagonal[k] * x[k]
+        owners = aggregates[begin:]
+        for k in range(len(pull)):
+            if owners[k]:
+                coarse[owners[k]] += pull[k]
+
+
+@kernel
+def relax(
+    start: int, stop: int, stencil: Stencil, source: np.ndarray, guess: np.ndarray, out: np.ndarray
+) -> None:
+    """Set `out` to `guess` after one Jacobi step on ``S x = source``."""
+    reds, block = _buffers(stencil)
+    origin = np.int64(-1)
+    for begin in range(start, stop, _BLOCK):
+        pull = block[: min(_BLOCK, stop - begin)]
+        origin = _pull(stencil, guess, begin, reds, origin, pull)
+        b, x, relaxed = source[begin:], guess[begin:], out[begin:]
+        diagonal, step = stencil.black_diagonal[begin:], stencil.relaxation[begin:]
+        for k in range(len(pull)):
+            relaxed[k] = x[k] + step[k] * (b[k] + pull[k] - diagonal[k] * x[k])
+
+
+@kernel
+def multiply(
+    start: int,
+    stop: int,
+    stencil: Stencil,
+    vector: np.ndarray,
+    out: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+) -> tuple[float, float, float]:
+    """Set `out` to ``S vector``; return the vector's dot products with `out`, `first`, `second`."""
+    reds, block = _buffers(stencil)
+    origin = np.int64(-1)
+    with_out = with_first = with_second = 0.0
+    for begin in range(start, stop, _BLOCK):
+        pull = block[: min(_BLOCK, stop - begin)]
+        origin = _pull(stencil, vector, begin, reds, origin, pull)
+        x, product, diagonal = vector[begin:], out[begin:], stencil.black_diagonal[begin:]
+        u, v = first[begin:], second[begin:]
+        for k in range(len(pull)):
+            value = diagonal[k] * x[k] - pull[k]
+            product[k] = value
+            with_out += x[k] * value
+            with_first += x[k] * u[k]
+            with_second += x[k] * v[k]
+    return with_out, with_first, with_second
+
+
+@kernel
+def solve_red(
+    start: int, stop: int, stencil: Stencil, source: np.ndarray, black: np.ndarray, red: np.ndarray
+) -> None:
+    """Set `red` to the values that satisfy the red rows, given `black` and the `source` field."""
+    for begin in range(start, stop, _BLOCK):
+        out = red[begin : min(begin + _BLOCK, stop)]
+        _sum_neighbours(stencil, np.int64(RED), begin, black, np.int64(0), out)
+        b, inverse = source[RED, begin:], stencil.red_inverse[begin:]
+        for k in range(len(out)):
+            out[k] = (out[k] + b[k]) * inverse[k]
+
+
+@kernel
+def black_residual(
+    start: int,
+    stop: int,
+    stencil: Stencil,
+    source: np.ndarray,
+    black: np.ndarray,
+    red: np.ndarray,
+    residual: np.ndarray,
+) -> None:
+    """Set `residual` to what the black rows lack of the `source` field."""
+    for begin in range(start, stop, _BLOCK):
+        out = residual[begin : min(begin + _BLOCK, stop)]
+        _sum_neighbours(stencil, np.int64(BLACK), begin, red, np.int64(0), out)
+        b, x, diagonal = source[BLACK, begin:], black[begin:], stencil.black_diagonal[begin:]
+        for k in range(len(out)):
+            out[k] += b[k] - diagonal[k] * x[k]

@@ -1,0 +1,179 @@
+"""The random walker for many labels: who wins each voxel, with no labels-by-voxels array.
+
+Priors screen a label: its probability dies away with distance from its own seeds and priors. Each
+label is therefore solved in a box, whose faces reflect. A face moves outwards until the label's
+probability on it is small. The error on the faces is then smaller still, and it fades on the way
+back to where the label competes.
+"""
+
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seedcut.progress import Progress, stage
+from seedcut.solvers.lattice_walk import TOLERANCE, run_together
+from seedcut.solvers.multigrid.system import LatticeSystem
+
+Box = tuple[slice, ...]
+
+# The most of a label that may lie on a face of its box, or in the priors outside it.
+_NEGLIGIBLE = 0.02
+# Past this share of the lattice, a box's own set-up costs more than the box saves.
+_LARGEST_BOX = 0.6
+# The first margin, in screening lengths.
+_MARGIN = 2.0
+
+
+class SparsePriors(NamedTuple):
+    """The few labels that have a prior at each voxel. Both arrays are shaped (m, *shape)."""
+
+    numbers: np.ndarray
+    """Integers from 1 to n_labels; ignored where the strength is 0."""
+    strengths: np.ndarray
+    """float32, gamma * lambda."""
+
+
+def walk_winners(
+    weights: Sequence[np.ndarray],
+    numbers: np.ndarray,
+    n_labels: int,
+    priors: SparsePriors | None,
+    *,
+    progress: Progress | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each voxel's likeliest label and its two largest probabilities.
+
+    The arguments are those of `walk_probabilities`, but for the priors.
+
+    Returns
+    -------
+    winners : int32 ndarray of shape (*shape)
+        The label's number, the lowest in a tie; 0 on a component with neither seed nor prior.
+    best, second : float32 ndarray of shape (*shape)
+        A runner-up below about 0.02 may be missed.
+    """
+    stage(progress)(0)
+    contest = _Contest(weights, numbers, priors)
+    boxes = contest.first_boxes(n_labels)
+    solves = (contest.enter(number, box) for number, box in enumerate(boxes, 1) if box is not None)
+    run_together(solves, n_labels, stage(progress, 0.05, 1))
+    return contest.winners, contest.best, contest.second
+
+
+class _Contest:
+    """The standings at every voxel, which the labels enter in any order."""
+
+    def __init__(
+        self, weights: Sequence[np.ndarray], numbers: np.ndarray, priors: SparsePriors | None
+    ) -> None:
+        self._weights, self._numbers, self._priors = weights, numbers, priors
+        self._total = None if priors is None else priors.strengths.sum(axis=0)
+        self._whole = tuple(slice(0, size) for size in numbers.shape)
+        self._lock = threading.Lock()
+        self.winners = np.zeros(numbers.shape, np.int32)
+        self.best = np.zeros(numbers.shape, np.float32)
+        self.second = np.zeros(numbers.shape, np.float32)
+
+    def first_boxes(self, n_labels: int) -> Sequence[Box | None]:
+        """Return a box round each label's seeds and priors, or None if it has neither."""
+        from scipy.ndimage import find_objects
+
+        if self._priors is None or self._total is None:
+            return [self._whole] * n_labels
+        found = [find_objects(self._numbers, n_labels)]
+        for numbers, strengths in zip(*self._priors, strict=True):
+            found.append(find_objects(numbers * (strengths > _NEGLIGIBLE * self._total), n_labels))
+        return [_hull(list(filter(None, boxes))) for boxes in zip(*found, strict=True)]
+
+    def enter(self, number: int, core: Box) -> Iterator[float]:
+        """Solve for one label in a box that grows from `core`, and update the standings."""
+        margins = np.repeat(self._first_margins(core)[:, np.newaxis], 2, axis=1)
+        start = None
+        box = self._widened(core, margins)
+        while True:
+            probability = np.empty(self._numbers[box].shape, np.float32)
+            system = self._system_of(box)
+            yield from system.solve(number, self._prior(number, box), probability, TOLERANCE, start)
+            leaks = self._leaks(box, probability)
+            if not (leaks > _NEGLIGIBLE).any():
+                break
+            # Faces that nearly leak move too: a second solve costs more than a thicker box.
+            margins[leaks > _NEGLIGIBLE / 2] *= 2
+            smaller, box = box, self._widened(core, margins)
+            gains = [
+                (a.start - b.start, b.stop - a.stop) for a, b in zip(smaller, box, strict=True)
+            ]
+            start = np.pad(probability, gains)
+        self._record(number, box, probability.clip(0, 1, out=probability))
+
+    def _first_margins(self, core: Box) -> np.ndarray:
+        """Guess, along each axis, the distance over which the priors screen a label."""
+        ground = 0.0 if self._total is None else float(self._total[core].mean())
+        lengths = [
+            math.sqrt(float(along.mean()) / ground) if ground and along.size else math.inf
+            for along in self._weights_in(core)
+        ]
+        return np.ceil(
+            np.clip(_MARGIN * np.array(lengths), 2, self._numbers.shape).astype(float)
+        ).astype(int)
+
+    def _widened(self, core: Box, margins: np.ndarray) -> Box:
+        box = tuple(
+            slice(max(0, span.start - before), min(size, span.stop + after))
+            for span, size, (before, after) in zip(core, self._numbers.shape, margins, strict=True)
+        )
+        return self._whole if self._numbers[box].size > _LARGEST_BOX * self._numbers.size else box
+
+    def _leaks(self, box: Box, probability: np.ndarray) -> np.ndarray:
+        """Return the largest probability on the two faces of each axis; 0 at the lattice's own."""
+        leaks = np.zeros((len(box), 2))
+        for axis, (span, whole) in enumerate(zip(box, self._whole, strict=True)):
+            layers = np.moveaxis(probability, axis, 0)
+            leaks[axis, 0] = layers[0].max() if span.start > whole.start else 0
+            leaks[axis, 1] = layers[-1].max() if span.stop < whole.stop else 0
+        return leaks
+
+    def _weights_in(self, box: Box) -> list[np.ndarray]:
+        return [
+            along[(*box[:axis], slice(box[axis].start, box[axis].stop - 1), *box[axis + 1 :])]
+            for axis, along in enumerate(self._weights)
+        ]
+
+    def _system_of(self, box: Box) -> LatticeSystem:
+        if box == self._whole:
+            with self._lock:
+                return self._whole_system
+        total = None if self._total is None else self._total[box]
+        return LatticeSystem(self._weights_in(box), self._numbers[box], total)
+
+    @cached_property
+    def _whole_system(self) -> LatticeSystem:
+        return LatticeSystem(self._weights, self._numbers, self._total)
+
+    def _prior(self, number: int, box: Box) -> np.ndarray | None:
+        if self._priors is None:
+            return None
+        numbers, strengths = (each[:, *box] for each in self._priors)
+        return (strengths * (numbers == number)).sum(axis=0)
+
+    def _record(self, number: int, box: Box, probability: np.ndarray) -> None:
+        with self._lock:
+            winners, best, second = self.winners[box], self.best[box], self.second[box]
+            wins = (probability > best) | ((probability == best) & (number < winners))
+            np.copyto(winners, number, where=wins)
+            np.maximum(second, np.minimum(best, probability), out=second)
+            np.maximum(best, probability, out=best)
+
+
+def _hull(boxes: list[Box]) -> Box | None:
+    return (
+        tuple(
+            slice(min(span.start for span in spans), max(span.stop for span in spans))
+            for spans in zip(*boxes, strict=True)
+        )
+        or None
+    )
