@@ -20,8 +20,8 @@ _TRUST_IN_BACKGROUND = 0.75
 # model from only confirming itself.
 _RESULT_SHARE = 0.2
 # In units of the object's size, the side of a cube of its volume.
-_CLUTTER_RADIUS = 0.08
-_CLUTTER_DIFFERENCE = 0.4
+_CLUTTER_RADIUS = 0.16
+_CLUTTER_DIFFERENCE = 0.3
 
 
 class ObjectFit:
