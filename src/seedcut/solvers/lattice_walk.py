@@ -10,7 +10,7 @@ from seedcut.progress import Progress, stage
 from seedcut.solvers.multigrid.system import LatticeSystem
 
 # On the last correction. The error that is left then stays well below the promised 1e-3.
-TOLERANCE = 1e-4
+TOLERANCE = 2e-4
 
 
 def walk_probabilities(

@@ -19,9 +19,6 @@ from seedcut.solvers.multigrid.edges import Edges, LatticeEdges, merge_parallel
 
 # The smoother alone settles a node whose ground is this share of its diagonal.
 _GROUNDED = 0.25
-# The lightest edge that a group follows, as a share of its mass. Lower gives fewer aggregates and
-# more iterations.
-_WEAKEST = 0.055
 # Where weights are even, these favour the edges to later nodes, and in each round another axis,
 # so that compact blocks form instead of chains.
 _FORWARD_BIAS, _AXIS_BIAS = 1.15, 1.3
@@ -48,11 +45,15 @@ class CoarseGraph(NamedTuple):
 
 
 def coarsen(
-    shares: list[Share], mass: np.ndarray, ground: np.ndarray, rounds: int
+    shares: list[Share], mass: np.ndarray, ground: np.ndarray, rounds: int, weakest: float
 ) -> tuple[np.ndarray, CoarseGraph]:
-    """Return each node's aggregate, and the graph of the aggregates. None spans two shares."""
+    """Return each node's aggregate, and the graph of the aggregates. None spans two shares.
+
+    `weakest` is the lightest edge that a group follows, as a share of its mass. Lower gives fewer
+    aggregates and more iterations.
+    """
     owners = np.zeros(mass.shape, np.uint32)
-    counts = map_threads(lambda share: _merge(share, mass, ground, rounds, owners), shares)
+    counts = map_threads(lambda share: _merge(share, mass, ground, rounds, weakest, owners), shares)
     bounds = np.cumsum([1, *counts]).tolist()
     coarse_mass, coarse_ground = np.zeros((2, bounds[-1]), np.float32)
 
@@ -76,16 +77,12 @@ def coarsen(
 
 
 def _merge(
-    share: Share, mass: np.ndarray, ground: np.ndarray, rounds: int, owners: np.ndarray
+    share: Share, mass: np.ndarray, ground: np.ndarray, rounds: int, weakest: float, owners: np.ndarray
 ) -> int:
     """Number the share's aggregates in `owners`, from 1, and return their count."""
     start, stop, inner, _ = share
-    n_nodes = len(mass) * (stop - start)
-    masses = np.zeros(n_nodes + 1, np.float32)
+    masses = np.zeros(len(mass) * (stop - start) + 1, np.float32)
     count = _number_nodes(start, stop, mass, ground, owners, masses)
-    # In many dimensions even a node's heaviest edge is a small share of its mass.
-    degree = 2 * sum(len(edges.weights) for edges in inner) / max(n_nodes, 1)
-    weakest = min(_WEAKEST, 0.7 / max(degree, 1))
     n_axes = len(inner) // 2
     for round_ in range(rounds):
         heaviest = np.zeros(count + 1, np.int64)
@@ -187,10 +184,11 @@ def _add_up(
 def _soften(edges: Edges, mass: np.ndarray) -> None:
     """Allow for the resistance within the aggregates, in series with each edge between them.
 
-    Constant values on aggregates make a smooth field look stiffer than it is, by up to a half. An
-    edge that is light beside both masses, such as an island's, keeps its weight.
+    Constant values on aggregates make a smooth field look about twice as stiff as it is. Dividing
+    by less than 2 keeps the cycle convergent. An edge that is light beside both masses, such as an
+    island's, keeps its weight.
     """
     tails, heads, weights = edges
     for edge in range(len(weights)):
         strength = weights[edge] / mass[tails[edge]] + weights[edge] / mass[heads[edge]]
-        weights[edge] /= min(np.float32(1) + np.float32(3) * strength, np.float32(2))
+        weights[edge] /= min(np.float32(1) + np.float32(8) * strength, np.float32(1.9))

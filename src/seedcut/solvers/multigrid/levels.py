@@ -81,7 +81,10 @@ class Level:
             for span, (inner, crossing) in zip(spans, parts, strict=True)
         ]
         mass = self._diagonal.astype(np.float32)
-        (self._owners,), coarse = coarsen(shares, mass[None], graph.ground[None], rounds=2)
+        # In many dimensions even a node's heaviest edge is a small share of its mass.
+        degree = 2 * sum(len(edges.weights) for edges in graph.edges) / self.size
+        weakest = 0.9 / max(degree, 10)
+        (self._owners,), coarse = coarsen(shares, mass[None], graph.ground[None], 2, weakest)
         self._coarser = build_level(coarse, self.size)
         self.is_reached: np.ndarray = (graph.ground > 0) | self._coarser.is_reached[self._owners]
 
@@ -101,48 +104,29 @@ class Level:
         common = (self._inverse, self._owners, source, guess)
         map_threads(lambda sweep: _descend(*sweep, *common, coarse), self._sweeps)
         _restrict_crossing(self._crossing, self._owners, guess, coarse)
-        correction = self._coarser.solve(coarse)
+        # Visiting a level twice is affordable only if it is much smaller.
+        is_small = self._coarser.size < self.size / 3
+        correction = self._coarser.solve(coarse) if is_small else self._coarser.cycle(coarse)
         _add_crossing(self._crossing, self._owners, guess, correction, source)
         map_threads(lambda sweep: _ascend(*sweep, *common, correction), self._sweeps)
         return source
 
     def solve(self, source: np.ndarray) -> np.ndarray:
-        """Return the best combination of two cycles (Notay's K-cycle). Overwrites `source`."""
-        first = self.cycle(source.copy())
-        product = self._multiply(first)
-        energy = _dot(first, product)
-        if not energy > 0:
-            return first
-        length = _dot(first, source) / energy
-        source -= length * product
-        second = self.cycle(source.copy())
-        overlap = _dot(second, product) / energy
-        second_energy = _dot(second, self._multiply(second)) - overlap**2 * energy
-        second_length = _dot(second, source) / second_energy if second_energy > 0 else 0.0
-        return (length - overlap * second_length) * first + second_length * second
-
-    def _multiply(self, vector: np.ndarray) -> np.ndarray:
-        product = self._diagonal * vector
-        map_threads(lambda sweep: _subtract_neighbours(sweep[2], vector, product), self._sweeps)
-        _subtract_neighbours(self._crossing, vector, product)
-        return product
+        """Return the result of two cycles, which makes a W-cycle. Overwrites `source`."""
+        solution = self.cycle(source.copy())
+        source -= self._diagonal * solution
+        map_threads(lambda sweep: _add_neighbours(sweep[2], solution, source), self._sweeps)
+        _add_neighbours(self._crossing, solution, source)
+        solution += self.cycle(source)
+        return solution
 
 
 @kernel
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
-    """BLAS would start threads of its own, which spin on the cores that ours need."""
-    total = 0.0
-    for node in range(len(first)):
-        total += first[node] * second[node]
-    return total
-
-
-@kernel
-def _subtract_neighbours(edges: Edges, vector: np.ndarray, out: np.ndarray) -> None:
+def _add_neighbours(edges: Edges, vector: np.ndarray, out: np.ndarray) -> None:
     tails, heads, weights = edges
     for edge in range(len(weights)):
-        out[tails[edge]] -= weights[edge] * vector[heads[edge]]
-        out[heads[edge]] -= weights[edge] * vector[tails[edge]]
+        out[tails[edge]] += weights[edge] * vector[heads[edge]]
+        out[heads[edge]] += weights[edge] * vector[tails[edge]]
 
 
 @kernel

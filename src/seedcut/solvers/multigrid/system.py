@@ -58,7 +58,7 @@ class LatticeSystem:
         self._run(fine.fill_diagonals, self._stencil, ground, mass)
 
         shares = [_share_of(packed, board.strides, *span) for span in self._spans]
-        owners, graph = coarsen(shares, mass, ground, rounds=3)
+        owners, graph = coarsen(shares, mass, ground, rounds=3, weakest=1 / (6 * len(board.strides)))
         self._owners = owners[BLACK].copy()
         self._coarse = build_level(graph, numbers.size)
         if self._coarse.is_reached[1:].all():
@@ -79,7 +79,7 @@ class LatticeSystem:
         tolerance: float,
         start: np.ndarray | None = None,
     ) -> Iterator[float]:
-        """Solve for one label by flexible conjugate gradients, as the caller iterates.
+        """Solve for one label by conjugate gradients, as the caller iterates.
 
         Yields the finished share of the work after every iteration but the last, which writes the
         probabilities to `out` (contiguous, float32). `tolerance` bounds the last iteration's
