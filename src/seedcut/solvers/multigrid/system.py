@@ -58,7 +58,7 @@ class LatticeSystem:
         self._run(fine.fill_diagonals, self._stencil, ground, mass)
 
         shares = [_share_of(packed, board.strides, *span) for span in self._spans]
-        owners, graph = coarsen(shares, mass, ground, rounds=3, weakest=1 / (6 * len(board.strides)))
+        owners, graph = coarsen(shares, mass, ground, rounds=3, weakest=1 / (4 * len(board.strides) + 6))
         self._owners = owners[BLACK].copy()
         self._coarse = build_level(graph, numbers.size)
         if self._coarse.is_reached[1:].all():
