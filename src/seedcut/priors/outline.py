@@ -28,7 +28,7 @@ class Outline:
     trust : ndarray of shape (*shape), or None
         How much each voxel's value counts: 0 where the object may be hidden, 1 in plain view.
     seeds : pair of ndarray, or None
-        The flat indices of the voxels known to be outside, and of those known to be inside.
+        The physical positions, shaped (n, ndim), known to be outside, and those known to be inside.
     """
 
     inside: np.ndarray
@@ -49,14 +49,14 @@ class Outline:
         values = self.inside.reshape(-1)[voxels].astype(float)
         weights = np.ones(len(voxels)) if self.trust is None else self.trust.reshape(-1)[voxels]
         weights = weights / max(values @ weights, 1.0)
+        points = np.stack(np.unravel_index(voxels, shape), axis=1) * np.array(self.spacing)
         for value, known in enumerate(self.seeds or ()):
-            picks = rng.choice(known, min(len(known), _SEED_POINTS), replace=False)
-            voxels = np.append(voxels, picks)
+            picks = rng.permutation(known)[:_SEED_POINTS]
+            points = np.concatenate([points, picks])
             values = np.append(values, np.full(len(picks), value))
             weights = np.append(weights, np.full(len(picks), _SEED_SHARE / max(len(picks), 1)))
-        order = rng.permutation(len(voxels))
-        points = np.stack(np.unravel_index(voxels[order], shape), axis=1) * np.array(self.spacing)
-        return points, values[order], weights[order]
+        order = rng.permutation(len(points))
+        return points[order], values[order], weights[order]
 
 
 def bounding_box(mask: np.ndarray) -> Box:

@@ -26,7 +26,7 @@ _KIND, _VERSION = "shape model", 1
 # The pose search tries the means of this many groups of training shapes.
 _PROTOTYPES = 8
 # The price of stretching a shape unequally to fit an object.
-_STIFFNESS = 1.0
+_STIFFNESS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
