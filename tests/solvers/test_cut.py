@@ -1,10 +1,12 @@
 import itertools
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from seedcut.errors import Cancelled, InputError
+from seedcut.solvers import flow_bands, flow_push, flow_sweeps
 from seedcut.solvers.cut import LatticeCut, solve_cut
 
 
@@ -99,21 +101,97 @@ def test_ties_go_to_the_smallest_mask():
         np.testing.assert_array_equal(solve_cut(weights, cost), smallest)
 
 
-def test_a_cancelled_solver_stays_usable():
+def test_a_warm_solve_equals_a_cold_one_despite_ties_and_changing_constraints():
+    rng = np.random.default_rng(0)
+    shape = (40, 50)
+    offsets, weights = random_lattice(rng, "ties", shape, full=True)
+    weights = [0.1 * weight for weight in weights]  # no sum of these is exact in float64
+    solver = LatticeCut(shape, offsets, weights)
+    for _ in range(20):
+        cost = rng.choice([-np.inf, -0.3, 0, 0.3, np.inf], shape, p=[0.05, 0.1, 0.7, 0.1, 0.05])
+        mask = solver.solve(cost)
+        np.testing.assert_array_equal(mask, LatticeCut(shape, offsets, weights).solve(cost))
+        assert mask[cost == -np.inf].all()
+        assert not mask[cost == np.inf].any()
+
+
+@pytest.mark.parametrize("scales", [(1e-12, 1e12), (1e-300, 1), (1e300, 1)])
+def test_one_part_of_a_lattice_does_not_round_another_away(scales):
+    rng = np.random.default_rng(0)
+    _, (down, across) = random_lattice(rng, "plain", (30, 30))
+    cost = rng.normal(0, 0.5, (30, 30))
+    alone = solve_cut([down, across], cost)
+    first, second = scales
+    weights = [
+        np.vstack([first * down, np.zeros(30), second * down]),
+        np.vstack([first * across, second * across]),
+    ]
+    together = solve_cut(weights, np.vstack([first * cost, second * cost]))
+    np.testing.assert_array_equal(together, np.vstack([alone, alone]))
+
+
+@pytest.mark.parametrize("shape", [(100_000,), (300, 301), (50, 40, 45)])
+@pytest.mark.parametrize(("threads", "free_phases"), [(1, 2), (5, 512)])
+def test_any_division_of_the_work_is_exact(shape, threads, free_phases, monkeypatch):
+    for module in flow_push, flow_sweeps, flow_bands:
+        monkeypatch.setattr(module, "THREADS", threads)
+    monkeypatch.setattr(flow_push, "_FREE_PHASES", free_phases)
+    monkeypatch.setattr(flow_sweeps, "_SMALLEST_SLAB", 2)
+    monkeypatch.setattr(flow_sweeps, "_LARGEST_SLAB", 2)
+    monkeypatch.setattr(flow_sweeps, "_MOST_SWEEPS", 16)  # leaves most to push-relabel
+    rng = np.random.default_rng(0)
+    offsets, weights = random_lattice(rng, "plain", shape)
+    cost = rng.normal(0, 10, shape) * (rng.random(shape) < 0.01)
+    found = energy(solve_cut(weights, cost), offsets, weights, cost)
+    best = energy(pymaxflow_mask(offsets, weights, cost), offsets, weights, cost)
+    assert found == pytest.approx(best, rel=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float16, ">f4", np.longdouble])
+def test_any_dtype_and_memory_order(dtype):
+    rng = np.random.default_rng(0)
+    weights = [weight.clip(0, 1) for weight in random_lattice(rng, "ties", (12, 15))[1]]
+    cost = rng.integers(-2, 3, (12, 15))
+    odd = [np.asfortranarray(weight.astype(dtype)) for weight in weights]
+    for array in *odd, cost:
+        array.flags.writeable = False
+    found = solve_cut(odd, np.asfortranarray(cost))
+    np.testing.assert_array_equal(found, solve_cut(weights, cost.astype(float)))
+
+
+def test_a_volume_takes_at_most_60_bytes_per_voxel():
+    rng = np.random.default_rng(0)
+    shape = (64, 64, 64)
+    _, weights = random_lattice(rng, "plain", shape)
+    cost = np.zeros(shape)
+    cost[0], cost[-1] = -np.inf, np.inf  # the whole volume stays in play
+    solve_cut(weights, cost)  # compiling allocates too
+    tracemalloc.start()
+    solve_cut(weights, cost)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak <= 60 * cost.size
+
+
+@pytest.mark.parametrize("moment", [0, 0.2, 0.5, 0.55])
+def test_a_cancelled_solver_stays_usable(moment):
     rng = np.random.default_rng(0)
     shape = (300, 300)
     offsets, weights = random_lattice(rng, "float32", shape)
     cost = rng.normal(0, 0.1, shape)
     solver = LatticeCut(shape, offsets, weights)
-    calls = itertools.count()
 
-    def cancel_second_call(fraction):
-        if next(calls) == 1:
+    def cancel(fraction):
+        if fraction >= moment:
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        solver.solve(-cost, cancel_second_call)
-    np.testing.assert_array_equal(solver.solve(cost), solve_cut(weights, cost))
+        solver.solve(-cost, cancel)
+    fractions = []
+    found = solver.solve(cost, fractions.append)
+    np.testing.assert_array_equal(found, LatticeCut(shape, offsets, weights).solve(cost))
+    assert fractions == sorted(fractions)
+    assert 0 <= fractions[0] < fractions[-1] <= 1
 
 
 @pytest.mark.parametrize(

@@ -1,34 +1,46 @@
 """Exact minimum cuts."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
-from seedcut.kernels import THREADS, map_threads, split_range
 from seedcut.progress import Progress, stage
-from seedcut.solvers import flow_search
-from seedcut.solvers.flow_network import build_network, set_seam, subtract_outflow
+from seedcut.solvers.flow_network import BLOCK, aligned_empty, build_network
+from seedcut.solvers.flow_bands import finish_cut
+from seedcut.solvers.flow_sweeps import level_excess
 from seedcut.solvers.graph import check_graph, is_graph
 from seedcut.solvers.graph_cut import graph_mask
 from seedcut.solvers.lattice import check_weights
-
-_STEPS_BETWEEN_REPORTS = 300_000
-_SMALLEST_PART = 20_000
 
 
 def solve_cut(
     weights: Sequence[ArrayLike], cost: ArrayLike, *, progress: Progress | None = None
 ) -> np.ndarray:
-    """Find the mask that minimises ``cost[mask].sum()`` plus the weights of the cut edges."""
+    """Find the mask that minimises ``cost[mask].sum()`` plus the weights of the cut edges.
+
+    Parameters
+    ----------
+    weights : sequence of ndarray, or a SciPy sparse matrix
+        Finite and non-negative. For a lattice: one array per axis, shaped like ``np.diff`` along
+        it. For any other graph: a symmetric matrix of shape (n, n); this needs PyMaxflow.
+    cost : array_like shaped like the lattice, or (n,)
+        What a node pays for being in the mask. -inf forces it in, and +inf out.
+    progress : callable, optional
+        Called with the finished share of a lattice's work. It cancels by raising.
+
+    Returns
+    -------
+    bool ndarray shaped like `cost`
+        An exact minimum, to float64 rounding. Of masks that tie, the smallest.
+    """
     if is_graph(weights):
         graph = check_graph(weights)
         return graph_mask(graph, _check_cost(cost, graph.shape[:1]))
     arrays, shape = check_weights(weights)
     offsets = np.eye(len(shape), dtype=int).tolist()
-    return LatticeCut(shape, offsets, arrays).solve(cost, progress)
+    return LatticeCut(shape, offsets, arrays, resolution=0).solve(cost, progress)
 
 
 def _check_cost(cost: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
@@ -54,6 +66,9 @@ class LatticeCut:
         ``weights[k]`` is finite, non-negative and shaped ``shape - abs(offsets[k])``. It joins
         each voxel p to ``p + offsets[k]``, and is indexed by the lower of the two on every axis.
         The arrays are not copied, and must not change.
+    resolution : float
+        Weights and costs are rounded away from 0, to multiples of this power of two times a
+        typical weight. Sums are then exact, so earlier solves cannot sway a tie. 0 rounds nothing.
     """
 
     def __init__(
@@ -61,53 +76,24 @@ class LatticeCut:
         shape: Sequence[int],
         offsets: Sequence[Sequence[int]],
         weights: Sequence[np.ndarray],
+        *,
+        resolution: float = 2.0**-40,
     ) -> None:
         self.shape = tuple(shape)
         for offset, array in zip(offsets, weights, strict=True):
             if array.shape != tuple(np.subtract(shape, np.abs(offset))):
                 raise ValueError(f"Weights of shape {array.shape} do not fit offset {offset}.")
-        self._network, self._weights = build_network(self.shape, offsets, weights)
+        self._network, self._weights = build_network(self.shape, offsets, weights, resolution)
         self._has_flow = False
 
     def solve(self, cost: ArrayLike, progress: Progress | None = None) -> np.ndarray:
         """Return the smallest mask of least energy. Infinite costs are hard constraints."""
         network = self._network
-        n_nodes = len(network.excess)
         cost = _check_cost(cost, self.shape)
         np.negative(cost, out=network.excess.reshape(self.shape), dtype=np.float64)
-        if self._has_flow:
-            split_range(subtract_outflow, n_nodes, network)
+        scratch = aligned_empty((len(network.flow) * BLOCK,), np.float32)
+        is_warm, self._has_flow = self._has_flow, False
+        level_excess(network, scratch, is_warm, stage(progress, 0, 0.5))
         self._has_flow = True
-        forests = flow_search.allocate(n_nodes)
-        n_parts = min(THREADS, n_nodes // _SMALLEST_PART)
-        if n_parts > 1:
-            bounds = [n_nodes * part // n_parts for part in range(n_parts + 1)]
-            self._search(forests, bounds, stage(progress, 0, 0.5))
-        self._search(forests, [0, n_nodes], stage(progress, 0.5, 1))
-        return (forests.depth > 0).reshape(self.shape)
-
-    def _search(self, forests: flow_search.Forests, bounds: list[int], report: Progress) -> None:
-        network = self._network
-        arcs_before = bounds[1:-1]
-        for seam in arcs_before:
-            set_seam(network, seam, False)
-
-        def plant(span: tuple[int, int]) -> flow_search.Forests:
-            part = flow_search.part_of(forests, *span)
-            flow_search.plant(*span, network, part)
-            return part
-
-        def advance(part: flow_search.Forests) -> bool:
-            return flow_search.search(network, part, _STEPS_BETWEEN_REPORTS, len(bounds) == 2)
-
-        try:
-            parts = map_threads(plant, pairwise(bounds))
-            rounds = 0
-            while parts:
-                report(rounds / (rounds + 20))
-                finished = map_threads(advance, parts)
-                parts = [part for part, done in zip(parts, finished, strict=True) if not done]
-                rounds += 1
-        finally:
-            for seam in arcs_before:
-                set_seam(network, seam, True)
+        mask = finish_cut(network, scratch.view(np.int32), stage(progress, 0.5, 1))
+        return mask.reshape(self.shape)

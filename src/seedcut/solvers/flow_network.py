@@ -1,7 +1,7 @@
 """A lattice as a flow network: its memory layout, and the operations on one arc.
 
-Nodes are flat voxel indices. Edge direction `e` gives each node two arcs: ``2 * e`` leads along
-the direction's offset and ``2 * e + 1`` against it, so ``arc ^ 1`` is an arc's reverse.
+Nodes are flat voxel indices. Edge direction `d` gives each node two arcs: ``2 * d`` leads to a
+higher index and ``2 * d + 1`` to a lower one, so ``arc ^ 1`` is an arc's reverse.
 
 An edge stores its flow, not two residual capacities, and reads its weight from the caller's
 array. That halves the memory, and a tiny flow stays exact on a huge edge.
@@ -16,74 +16,113 @@ from numba import types
 from numba.extending import intrinsic
 
 from seedcut.errors import InputError
-from seedcut.kernels import kernel, split_range
+from seedcut.kernels import kernel
 
-# Bits of `Network.arcs`: more flow can leave the node by this arc, or enter by its reverse.
-OUT, IN = 1, 2
-# While two parts are solved apart, the bits of the arcs between them wait this much higher.
-_PARKED = 2
+BLOCK_BITS = 10
+BLOCK = 1 << BLOCK_BITS
+# Kernels return after visiting about this many nodes, so that the caller can cancel.
+STEPS_BETWEEN_REPORTS = 250_000
 
-_MAX_NODES = 2**31 - 2
-_MAX_DIRECTIONS = 127
+_MAX_NODES = 2**31 - 2 * BLOCK
+_SAMPLE_SIZE = 1000
 
 
 class Network(NamedTuple):
-    """The arrays that kernels share. `n` counts nodes, and there are two arcs per direction."""
+    """The arrays that kernels share.
 
-    steps: np.ndarray  # (n_arcs,): what an arc adds to a node's index
-    arcs: np.ndarray  # (n * n_arcs,): OUT and IN bits; 0 where an arc would leave the lattice
-    flow: np.ndarray  # (n * n_directions,): along the offset, kept at the node where it starts
-    excess: np.ndarray  # (n,): what a node has yet to send; negative if it has yet to receive
-    addresses: np.ndarray  # (n_rows * n_directions,): see `weight`
-    width: int  # nodes per row
-    itemsize: int  # bytes per weight
+    Attributes
+    ----------
+    steps : ndarray of shape (2 * n_directions,)
+        What each arc adds to a node's index.
+    flow : float64 ndarray of shape (n_blocks, n_directions, BLOCK)
+        From each node to its higher neighbour.
+    excess : float64 ndarray of shape (n_nodes,)
+        What a node has yet to send; negative if it has yet to receive.
+    open_arcs : uint16 ndarray of shape (n_words, n_nodes)
+        Eight arcs to a word. Low byte: more can leave by the arc. High byte: more can enter.
+    addresses : ndarray of shape (n_rows, n_directions)
+        Where the weights would start if they were indexed by node; 0 if the row has no edges.
+    column_moves : ndarray of shape (n_directions,)
+        Each direction's offset along a row.
+    width, itemsize : int
+        Nodes per row, and bytes per weight.
+    typical : float
+        A power of two near the larger weights, outliers aside.
+    quantum : float
+        Weights are rounded up to multiples of this power of two; 0 leaves them as they are.
+    """
+
+    steps: np.ndarray
+    flow: np.ndarray
+    excess: np.ndarray
+    open_arcs: np.ndarray
+    addresses: np.ndarray
+    column_moves: np.ndarray
+    width: int
+    itemsize: int
+    typical: float
+    quantum: float
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
     """Compile a kernel that allocates nothing, to be inlined and to count no references.
 
-    Counting is atomic, so threads that share arrays would stall each other at every call.
+    Counting is atomic, so threads that share arrays would stall each other at every call. One
+    that returns an array may be called only by its like. Sums keep their order, as exactness needs.
     """
     compiled = kernel(function)
-    compiled.targetoptions.update(_nrt=False, forceinline=True)
+    compiled.targetoptions.update(_nrt=False, forceinline=True, fastmath={"contract"})
     return compiled
 
 
 def build_network(
-    shape: tuple[int, ...], offsets: Sequence[Sequence[int]], weights: Sequence[np.ndarray]
+    shape: tuple[int, ...],
+    offsets: Sequence[Sequence[int]],
+    weights: Sequence[np.ndarray],
+    resolution: float,
 ) -> tuple[Network, list[np.ndarray]]:
-    """Lay out a network with no flow. Keep the returned weights alive: it points into them."""
+    """Lay out a network. Keep the returned weights alive: it points into them.
+
+    `resolution` is the quantum as a share of the typical weight.
+    """
     n_nodes = math.prod(shape)
     if n_nodes > _MAX_NODES:
         raise InputError(f"A cut takes at most {_MAX_NODES:,} voxels, not {n_nodes:,}.")
     used = [index for index, array in enumerate(weights) if array.size]
-    if len(used) > _MAX_DIRECTIONS:
-        raise InputError(
-            f"A cut takes at most {2 * _MAX_DIRECTIONS} neighbours a voxel, not {2 * len(used)}."
-        )
-    dtype = np.result_type(np.float32, *(weights[index].dtype for index in used))
-    dtype = np.dtype(np.float32 if dtype.itemsize == 4 else np.float64)
+    is_single = all(np.can_cast(weights[index].dtype, np.float32) for index in used)
+    dtype = np.dtype(np.float32 if is_single else np.float64)
     arrays = [np.require(weights[index], dtype, ["C", "A"]) for index in used]
 
     axes = [axis for axis, size in enumerate(shape) if size > 1] or [0]
     sizes = np.array(shape)[axes]
     moves = np.array([offsets[index] for index in used], np.int64).reshape(-1, len(shape))[:, axes]
+    moves *= np.sign(moves @ _strides(sizes))[:, np.newaxis]
     steps = moves @ _strides(sizes)
     width = int(sizes[-1])
     addresses = np.empty((n_nodes // width, len(used)), np.int64)
     for direction, (move, array) in enumerate(zip(moves, arrays, strict=True)):
         addresses[:, direction] = _row_addresses(sizes, move, array)
+    typical = _typical_weight(arrays)
     network = Network(
         steps=np.column_stack([steps, -steps]).reshape(-1),
-        arcs=np.zeros(n_nodes * 2 * len(used), np.uint8),
-        flow=np.zeros(n_nodes * len(used)),
+        flow=aligned_empty((-(-n_nodes // BLOCK), len(used), BLOCK), np.float64),
         excess=np.empty(n_nodes),
-        addresses=addresses.reshape(-1),
+        open_arcs=np.empty((-(-len(used) // 4), n_nodes), np.uint16),
+        addresses=addresses,
+        column_moves=moves[:, -1].copy(),
         width=width,
         itemsize=dtype.itemsize,
+        typical=typical,
+        quantum=typical * resolution,
     )
-    split_range(_open_arcs, len(addresses), network, moves[:, -1].copy(), voxels=n_nodes)
     return network, arrays
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Like `np.empty`, but starting on a cache line, so that no vector straddles two."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
 def _strides(sizes: np.ndarray) -> np.ndarray:
@@ -91,7 +130,6 @@ def _strides(sizes: np.ndarray) -> np.ndarray:
 
 
 def _row_addresses(sizes: np.ndarray, move: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each row of nodes, the address to which a node's index adds up; 0 if it has no edges."""
     weight_sizes = sizes - abs(move)
     strides = _strides(weight_sizes)
     # An edge's weight sits at the lower of its two ends along every axis.
@@ -105,89 +143,86 @@ def _row_addresses(sizes: np.ndarray, move: np.ndarray, weights: np.ndarray) -> 
     return np.where(has_edges.reshape(-1), weights.ctypes.data + shifts * weights.itemsize, 0)
 
 
+def spread_sample(size: int, count: int) -> np.ndarray:
+    """Pick `count` indices below `size` in steps of the golden ratio, which follow no column."""
+    return np.sort(np.arange(count) * int(0.6180339887 * size + 1) % size)
+
+
+def _typical_weight(weights: Sequence[np.ndarray]) -> float:
+    samples = [array.reshape(-1)[spread_sample(array.size, _SAMPLE_SIZE)] for array in weights]
+    sample = np.sort(np.concatenate([[0], *samples]))
+    positive = sample[sample > 0]
+    exponent = math.frexp(positive[len(positive) * 3 // 4])[1] if len(positive) else 0
+    return 2.0 ** min(max(exponent, -900), 900)
+
+
 @intrinsic
-def _read(typing_context: Any, address: Any, kind: Any) -> Any:
-    """Read one number of type `kind` from memory."""
+def _read(typing_context: Any, address: Any, index: Any, kind: Any) -> Any:
+    """Read element `index` of the array of type `kind` that starts at `address`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = context.get_value_type(types.CPointer(signature.return_type))
-        return builder.load(builder.inttoptr(arguments[0], pointer), typ=pointer.pointee)
+        return builder.load(builder.gep(builder.inttoptr(arguments[0], pointer), [arguments[1]]))
 
-    return kind.instance_type(address, kind), generate
-
-
-@inner_kernel
-def weight(network: Network, row: int, node: int, direction: int) -> float:
-    """Return the weight of the edge that starts at `node`, which lies in `row`."""
-    n_directions = len(network.steps) >> 1
-    address = network.addresses[row * n_directions + direction] + node * network.itemsize
-    return _read(address, np.float32) if network.itemsize == 4 else _read(address, np.float64)
+    return kind.instance_type(address, types.int64, kind), generate
 
 
 @inner_kernel
-def _edge(network: Network, node: int, arc: int) -> tuple[int, float, float]:
-    """Return where an arc's flow is kept, its sign as seen from `node`, and the edge's weight."""
-    start = node + (arc & 1) * network.steps[arc]
-    direction = arc >> 1
-    row = np.uint32(start) // np.uint32(network.width)
-    slot = start * (len(network.steps) >> 1) + direction
-    return slot, 1.0 - 2 * (arc & 1), weight(network, np.int64(row), start, direction)
+def round_up(value: float, quantum: float) -> float:
+    """Round a value from 0 up to a multiple of `quantum`, which may be 0."""
+    return np.ceil(value * (1 / quantum)) * quantum if value < quantum * 2.0**52 else value
 
 
 @inner_kernel
-def residual(network: Network, node: int, arc: int) -> float:
-    """Return how much more can flow out of `node` along `arc`."""
-    slot, sign, capacity = _edge(network, node, arc)
-    return capacity - sign * network.flow[slot]
+def weight_at(network: Network, address: int, node: int) -> float:
+    """Return the weight of the edge that starts at `node`, given its row's address."""
+    if network.itemsize == 4:
+        return round_up(np.float64(_read(address, node, np.float32)), network.quantum)
+    return round_up(_read(address, node, np.float64), network.quantum)
 
 
 @inner_kernel
-def push(network: Network, node: int, arc: int, amount: float) -> bool:
-    """Send `amount`, at most the residual, along an arc. Return whether the arc is now full."""
-    slot, sign, capacity = _edge(network, node, arc)
+def read_weights(network: Network, block: int, direction: int, out: np.ndarray) -> None:
+    """Fill `out` with the weights of a block's edges in one direction; 0 where there is none."""
+    start, width, move = block * BLOCK, network.width, network.column_moves[direction]
+    stop = min(start + BLOCK, len(network.excess))
+    for i in range(BLOCK):
+        out[i] = 0
+    for row in range(start // width, (stop - 1) // width + 1):
+        address = network.addresses[row, direction]
+        if address:
+            first = max(row * width + max(-move, 0), start)
+            part = out[first - start :]
+            for i in range(min((row + 1) * width - max(move, 0), stop) - first):
+                part[i] = weight_at(network, address, first + i)
+
+
+@inner_kernel
+def open_bits(network: Network, side: int, word: int, node: np.uintp) -> int:
+    """Return a bit for each of eight arcs by which flow can leave (side 0) or enter (side 1)."""
+    return (np.int64(network.open_arcs[word, node]) >> (8 * side)) & 255
+
+
+@inner_kernel
+def neighbour(network: Network, node: np.uintp, arc: int) -> np.uintp:
+    """Return the node that an arc leads to: unsigned, so that indexing skips the wrap-around."""
+    return np.uintp(np.int64(node) + network.steps[np.uintp(arc)])
+
+
+@inner_kernel
+def push(network: Network, side: int, node: np.uintp, arc: int, amount: float) -> float:
+    """Send (side 0) or draw (side 1) up to `amount` by an arc, and return how much that was."""
+    other = neighbour(network, node, arc)
+    lower, direction = min(node, other), np.uintp(arc >> 1)
+    row = np.uint32(lower) // np.uint32(network.width)
+    capacity = weight_at(network, network.addresses[row, direction], np.int64(lower))
+    slot = lower >> np.uintp(BLOCK_BITS), direction, lower & np.uintp(BLOCK - 1)
+    sign = 1.0 - 2 * ((arc ^ side) & 1)
     before = sign * network.flow[slot]
     is_full = amount >= capacity - before
     network.flow[slot] = sign * (capacity if is_full else min(before + amount, capacity))
-    n_arcs = len(network.steps)
-    network.arcs[node * n_arcs + arc] = IN if is_full else IN | OUT
-    network.arcs[(node + network.steps[arc]) * n_arcs + (arc ^ 1)] = OUT if is_full else IN | OUT
-    return is_full
-
-
-@inner_kernel
-def _open_arcs(first_row: int, stop_row: int, network: Network, column_moves: np.ndarray) -> None:
-    """Open both arcs of every edge that has a weight."""
-    n_arcs, width = len(network.steps), network.width
-    for row in range(first_row, stop_row):
-        for direction, move in enumerate(column_moves):
-            if network.addresses[row * len(column_moves) + direction] == 0:
-                continue
-            arc = 2 * direction
-            step = network.steps[arc]
-            for node in range(row * width + max(-move, 0), (row + 1) * width - max(move, 0)):
-                state = IN | OUT if weight(network, row, node, direction) > 0 else 0
-                network.arcs[node * n_arcs + arc] = state
-                network.arcs[(node + step) * n_arcs + arc + 1] = state
-
-
-@inner_kernel
-def subtract_outflow(start: int, stop: int, network: Network) -> None:
-    """Take from each node's excess what the present flow already carries away."""
-    n_arcs = len(network.steps)
-    n_directions = n_arcs >> 1
-    for node in range(start, stop):
-        outflow = 0.0
-        for direction in range(n_directions):
-            outflow += network.flow[node * n_directions + direction]
-            if network.arcs[node * n_arcs + 2 * direction + 1]:
-                before = node - network.steps[2 * direction]
-                outflow -= network.flow[before * n_directions + direction]
-        network.excess[node] -= outflow
-
-
-def set_seam(network: Network, seam: int, is_open: bool) -> None:
-    """Close, or open again, every arc between the nodes below `seam` and the rest."""
-    arcs = network.arcs.reshape(len(network.excess), -1)
-    for arc, step in enumerate(network.steps):
-        crossing = arcs[max(min(seam, seam - step), 0) : max(seam, seam - step), arc]
-        crossing[:] = crossing >> _PARKED if is_open else crossing << _PARKED
+    bits = network.open_arcs[np.uintp(arc >> 3)]
+    along, against, here, there = 8 * side, 8 - 8 * side, 1 << (arc & 7), 1 << ((arc ^ 1) & 7)
+    bits[node] = (bits[node] | here << against) & ~((here * is_full) << along)
+    bits[other] = (bits[other] | there << along) & ~((there * is_full) << against)
+    return capacity - before if is_full else amount
