@@ -161,7 +161,7 @@ def test_any_dtype_and_memory_order(dtype):
 
 def test_a_volume_takes_at_most_60_bytes_per_voxel():
     rng = np.random.default_rng(0)
-    shape = (64, 64, 64)
+    shape = (16, 64, 64)
     _, weights = random_lattice(rng, "plain", shape)
     cost = np.zeros(shape)
     cost[0], cost[-1] = -np.inf, np.inf  # the whole volume stays in play

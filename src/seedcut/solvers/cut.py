@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
 from seedcut.progress import Progress, stage
-from seedcut.solvers.flow_network import BLOCK, aligned_empty, build_network
 from seedcut.solvers.flow_bands import finish_cut
+from seedcut.solvers.flow_network import BLOCK, aligned_empty, build_network
 from seedcut.solvers.flow_sweeps import level_excess
 from seedcut.solvers.graph import check_graph, is_graph
 from seedcut.solvers.graph_cut import graph_mask

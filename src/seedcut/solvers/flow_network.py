@@ -200,7 +200,8 @@ def read_weights(network: Network, block: int, direction: int, out: np.ndarray) 
 @inner_kernel
 def open_bits(network: Network, side: int, word: int, node: np.uintp) -> int:
     """Return a bit for each of eight arcs by which flow can leave (side 0) or enter (side 1)."""
-    return (np.int64(network.open_arcs[word, node]) >> (8 * side)) & 255
+    bits: Any = np.int64(network.open_arcs[word, node])
+    return (bits >> (8 * side)) & 255
 
 
 @inner_kernel
