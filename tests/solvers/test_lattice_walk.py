@@ -95,6 +95,14 @@ def test_a_warm_start_saves_iterations(problem):
     assert len(warm) < len(cold) / 3
 
 
+def test_a_looser_tolerance_saves_iterations(problem):
+    strict, loose = [], []
+    exact = walk_probabilities(*problem, progress=strict.append)
+    rough = walk_probabilities(*problem, tolerance=1e-2, progress=loose.append)
+    assert len(loose) < 0.8 * len(strict)
+    np.testing.assert_allclose(rough, exact, atol=5e-2)
+
+
 def test_iterations_are_few_on_a_large_volume():
     rng = np.random.default_rng(6)
     calls = []

@@ -29,7 +29,7 @@ def assert_matches_dense(weights, numbers, n_labels, priors, error):
     assert agrees[(top - runner_up > error) | (top == 0)].all()
     assert agrees.mean() > 0.997
     np.testing.assert_allclose(best, top, atol=error)
-    np.testing.assert_allclose(second, runner_up, atol=error)
+    np.testing.assert_allclose(second, runner_up, atol=5 * error)
 
 
 @pytest.mark.parametrize("shape", [(900,), (130, 150), (6, 50, 60)], ids=str)
@@ -38,7 +38,7 @@ def test_boxes_give_the_labels_of_the_dense_solve(shape, beta, gamma):
     rng = np.random.default_rng([beta, *shape])
     numbers = scattered_seeds(rng, shape, 25, each=1)
     weights = contrast_weights(blobs(rng, shape), beta)
-    assert_matches_dense(weights, numbers, 25, nearness_priors(numbers, gamma), error=0.025)
+    assert_matches_dense(weights, numbers, 25, nearness_priors(numbers, gamma), error=0.02)
 
 
 def test_a_label_follows_a_channel_far_beyond_its_priors():
@@ -51,7 +51,7 @@ def test_a_label_follows_a_channel_far_beyond_its_priors():
     priors.strengths[priors.numbers == 1] = 0
     weights = contrast_weights(image, 100)
     assert walk_winners(weights, numbers, 3, priors)[0][20, -1] == 1
-    assert_matches_dense(weights, numbers, 3, priors, error=0.025)
+    assert_matches_dense(weights, numbers, 3, priors, error=0.02)
 
 
 @pytest.mark.parametrize("gamma", [None, 0])

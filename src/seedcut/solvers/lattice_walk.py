@@ -20,6 +20,7 @@ def walk_probabilities(
     priors: np.ndarray | None = None,
     *,
     start: np.ndarray | None = None,
+    tolerance: float = TOLERANCE,
     progress: Progress | None = None,
 ) -> np.ndarray:
     """Solve ``(L + diag(sum of priors)) x = priors``, with x fixed at the seeds.
@@ -33,17 +34,20 @@ def walk_probabilities(
     priors : float32 ndarray of shape (n_labels, *shape), optional
     start : ndarray of shape (n_labels, *shape), optional
         An earlier solution to begin from.
+    tolerance : float
+        The last correction. The error is seldom more than twice as large.
 
     Returns
     -------
     float32 ndarray of shape (n_labels, *shape)
-        Within 1e-3 of the exact solution; all zeros on a component with neither seed nor prior.
+        By default within 1e-3 of the exact solution. All zeros on a component with neither seed
+        nor prior.
     """
     stage(progress)(0)
     system = LatticeSystem(weights, numbers, None if priors is None else priors.sum(axis=0))
     probabilities = np.empty((n_labels, *numbers.shape), np.float32)
     # The last label is what the others leave, so it collects their errors.
-    tolerance = TOLERANCE / max(1, (n_labels - 1) / 2)
+    tolerance /= max(1, (n_labels - 1) / 2)
     solves = (
         system.solve(
             row + 1,

@@ -20,12 +20,16 @@ from seedcut.solvers.multigrid.system import LatticeSystem
 
 Box = tuple[slice, ...]
 
-# The most of a label that may lie on a face of its box, or in the priors outside it.
-_NEGLIGIBLE = 0.02
+# The most probability that a label may have on a face of its box.
+_NEGLIGIBLE = 0.05
+# A label's first box holds every voxel where it has this share of the priors.
+_SHARE = 0.1
+# The faces cause errors of about _NEGLIGIBLE², so a box needs no solve that is much closer.
+_BOX_TOLERANCE = 2e-3
 # Past this share of the lattice, a box's own set-up costs more than the box saves.
 _LARGEST_BOX = 0.6
 # The first margin, in screening lengths.
-_MARGIN = 2.0
+_MARGIN = 1.8
 
 
 class SparsePriors(NamedTuple):
@@ -54,7 +58,7 @@ def walk_winners(
     winners : int32 ndarray of shape (*shape)
         The label's number, the lowest in a tie; 0 on a component with neither seed nor prior.
     best, second : float32 ndarray of shape (*shape)
-        A runner-up below about 0.02 may be missed.
+        Within about 0.01, but a runner-up below 0.1 may be missed.
     """
     stage(progress)(0)
     contest = _Contest(weights, numbers, priors)
@@ -86,7 +90,7 @@ class _Contest:
             return [self._whole] * n_labels
         found = [find_objects(self._numbers, n_labels)]
         for numbers, strengths in zip(*self._priors, strict=True):
-            found.append(find_objects(numbers * (strengths > _NEGLIGIBLE * self._total), n_labels))
+            found.append(find_objects(numbers * (strengths > _SHARE * self._total), n_labels))
         return [_hull(list(filter(None, boxes))) for boxes in zip(*found, strict=True)]
 
     def enter(self, number: int, core: Box) -> Iterator[float]:
@@ -97,7 +101,8 @@ class _Contest:
         while True:
             probability = np.empty(self._numbers[box].shape, np.float32)
             system = self._system_of(box)
-            yield from system.solve(number, self._prior(number, box), probability, TOLERANCE, start)
+            tolerance = TOLERANCE if box == self._whole else _BOX_TOLERANCE
+            yield from system.solve(number, self._prior(number, box), probability, tolerance, start)
             leaks = self._leaks(box, probability)
             if not (leaks > _NEGLIGIBLE).any():
                 break
@@ -117,9 +122,7 @@ class _Contest:
             math.sqrt(float(along.mean()) / ground) if ground and along.size else math.inf
             for along in self._weights_in(core)
         ]
-        return np.ceil(
-            np.clip(_MARGIN * np.array(lengths), 2, self._numbers.shape).astype(float)
-        ).astype(int)
+        return np.clip(_MARGIN * np.array(lengths), 2, max(self._numbers.shape) + 2).astype(int)
 
     def _widened(self, core: Box, margins: np.ndarray) -> Box:
         box = tuple(

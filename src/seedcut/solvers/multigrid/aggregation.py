@@ -77,17 +77,22 @@ def coarsen(
 
 
 def _merge(
-    share: Share, mass: np.ndarray, ground: np.ndarray, rounds: int, weakest: float, owners: np.ndarray
+    share: Share,
+    mass: np.ndarray,
+    ground: np.ndarray,
+    rounds: int,
+    weakest: float,
+    owners: np.ndarray,
 ) -> int:
     """Number the share's aggregates in `owners`, from 1, and return their count."""
     start, stop, inner, _ = share
     masses = np.zeros(len(mass) * (stop - start) + 1, np.float32)
     count = _number_nodes(start, stop, mass, ground, owners, masses)
-    n_axes = len(inner) // 2
+    n_axes = 1 + max(getattr(edges, "axis", 0) for edges in inner)
     for round_ in range(rounds):
         heaviest = np.zeros(count + 1, np.int64)
-        for position, edges in enumerate(inner):
-            is_favoured = n_axes and position // 2 == round_ % n_axes
+        for edges in inner:
+            is_favoured = isinstance(edges, LatticeEdges) and edges.axis == round_ % n_axes
             bias = _AXIS_BIAS if is_favoured else _FORWARD_BIAS
             _find_heaviest(edges.between(owners), bias, heaviest)
         merged = np.zeros(count + 1, np.uint32)

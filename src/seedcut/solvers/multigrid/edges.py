@@ -26,6 +26,7 @@ class Edges(NamedTuple):
 class LatticeEdges(NamedTuple):
     """The edges along one axis from a run of nodes of one colour."""
 
+    axis: int
     colour: int
     first_tail: int
     first_head: int

@@ -18,7 +18,7 @@ from seedcut.solvers.multigrid.checkerboard import BLACK, RED
 # Nodes handled at a time, so that partial sums stay in the cache.
 _BLOCK = 4096
 # The eigenvalues of S over D_black lie in 0..1, so any factor below 2 damps every error.
-_OVERRELAXATION = 1.4
+OVERRELAXATION = 1.4
 
 
 class Stencil(NamedTuple):
@@ -29,8 +29,28 @@ class Stencil(NamedTuple):
     red_inverse: np.ndarray
     """1 / D_red; 0 for a node with neither edges nor ground."""
     black_diagonal: np.ndarray
-    relaxation: np.ndarray
-    """float32: the smoother's step per unit of residual, for each black node."""
+    """D_black; 1 for such a node."""
+
+
+@kernel
+def _along(
+    stencil: Stencil, axis: int, colour: int, begin: int, other: np.ndarray, origin: int
+) -> tuple[np.ndarray, ...]:
+    """Return the weights to the next and the previous neighbours, and those neighbours' values."""
+    after = begin + stencil.strides[axis] // 2 + colour
+    before = after - stencil.strides[axis]
+    return (
+        stencil.weights[axis, colour, begin:],
+        stencil.weights[axis, 1 - colour, before:],
+        other[after - origin :],
+        other[before - origin :],
+    )
+
+
+@kernel
+def _term(along: tuple[np.ndarray, ...], k: int) -> float:
+    to_after, to_before, at_after, at_before = along
+    return to_after[k] * at_after[k] + to_before[k] * at_before[k]
 
 
 @kernel
@@ -41,18 +61,24 @@ def _sum_neighbours(
 
     ``other[0]`` is entry `origin` of the other colour.
     """
-    for axis, stride in enumerate(stencil.strides):
-        after = begin + stride // 2 + colour
-        before = after - stride
-        to_after = stencil.weights[axis, colour, begin:]
-        to_before = stencil.weights[axis, 1 - colour, before:]
-        at_after, at_before = other[after - origin :], other[before - origin :]
-        if axis == 0:
-            for k in range(len(out)):
-                out[k] = to_after[k] * at_after[k] + to_before[k] * at_before[k]
-        else:
-            for k in range(len(out)):
-                out[k] += to_after[k] * at_after[k] + to_before[k] * at_before[k]
+    # Reading three axes in one loop keeps more of the memory's streams busy.
+    n_axes = len(stencil.strides)
+    first = _along(stencil, np.int64(0), colour, begin, other, origin)
+    second = _along(stencil, min(1, n_axes - 1), colour, begin, other, origin)
+    third = _along(stencil, min(2, n_axes - 1), colour, begin, other, origin)
+    if n_axes == 1:
+        for k in range(len(out)):
+            out[k] = _term(first, k)
+    elif n_axes == 2:
+        for k in range(len(out)):
+            out[k] = _term(first, k) + _term(second, k)
+    else:
+        for k in range(len(out)):
+            out[k] = _term(first, k) + _term(second, k) + _term(third, k)
+    for axis in range(3, n_axes):
+        further = _along(stencil, axis, colour, begin, other, origin)
+        for k in range(len(out)):
+            out[k] += _term(further, k)
 
 
 @kernel
@@ -68,18 +94,14 @@ def fill_diagonals(
         _sum_neighbours(stencil, np.int64(RED), begin, ones, begin - reach, red)
         _sum_neighbours(stencil, np.int64(BLACK), begin, ones, begin - reach, black)
         red_ground, black_ground = ground[RED, begin:], ground[BLACK, begin:]
-        relaxation, red_mass, black_mass = (
-            stencil.relaxation[begin:],
-            mass[RED, begin:],
-            mass[BLACK, begin:],
-        )
+        red_mass, black_mass = mass[RED, begin:], mass[BLACK, begin:]
         for k in range(len(red)):
             red[k] += red_ground[k]
             black[k] += black_ground[k]
             red_mass[k], black_mass[k] = red[k], black[k]
         for k in range(len(red)):
             red[k] = 1 / red[k] if red[k] > 0 else 0.0
-            relaxation[k] = _OVERRELAXATION / black[k] if black[k] > 0 else 0.0
+            black[k] = black[k] if black[k] > 0 else 1.0
 
 
 @kernel
@@ -135,19 +157,19 @@ def restrict_residual(
     aggregates: np.ndarray,
     coarse: np.ndarray,
 ) -> None:
-    """Add ``source - S guess`` to each black node's aggregate in `coarse`."""
+    """Add ``source - S guess`` to each black node's aggregate in `coarse`.
+
+    `guess` must be a Jacobi step from zero, which settles the diagonal's term.
+    """
     reds, block = _buffers(stencil)
     origin = np.int64(-1)
     for begin in range(start, stop, _BLOCK):
         pull = block[: min(_BLOCK, stop - begin)]
         origin = _pull(stencil, guess, begin, reds, origin, pull)
-        b, x, diagonal = source[begin:], guess[begin:], stencil.black_diagonal[begin:]
-        for k in range(len(pull)):
-            pull[k] += b[k] - diagonal[k] * x[k]
-        owners = aggregates[begin:]
+        b, owners = source[begin:], aggregates[begin:]
         for k in range(len(pull)):
             if owners[k]:
-                coarse[owners[k]] += pull[k]
+                coarse[owners[k]] += pull[k] + (1 - OVERRELAXATION) * b[k]
 
 
 @kernel
@@ -161,9 +183,9 @@ def relax(
         pull = block[: min(_BLOCK, stop - begin)]
         origin = _pull(stencil, guess, begin, reds, origin, pull)
         b, x, relaxed = source[begin:], guess[begin:], out[begin:]
-        diagonal, step = stencil.black_diagonal[begin:], stencil.relaxation[begin:]
+        diagonal = stencil.black_diagonal[begin:]
         for k in range(len(pull)):
-            relaxed[k] = x[k] + step[k] * (b[k] + pull[k] - diagonal[k] * x[k])
+            relaxed[k] = x[k] + OVERRELAXATION * ((b[k] + pull[k]) / diagonal[k] - x[k])
 
 
 @kernel

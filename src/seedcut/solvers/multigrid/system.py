@@ -14,9 +14,12 @@ from seedcut.solvers.multigrid.aggregation import Share, coarsen
 from seedcut.solvers.multigrid.checkerboard import BLACK, RED, Checkerboard, add_links, detach_seeds
 from seedcut.solvers.multigrid.edges import LatticeEdges
 from seedcut.solvers.multigrid.levels import build_level
+from seedcut.solvers.multigrid.stencil import OVERRELAXATION
 
 _SMALLEST_SHARE = 100_000
 _MAX_ITERATIONS = 300
+# Coarsening takes all the edges of this many nodes before it goes on, so that they stay cached.
+_RUN = 50_000
 
 
 class LatticeSystem:
@@ -51,14 +54,14 @@ class LatticeSystem:
         n_shares = max(1, min(THREADS, numbers.size // _SMALLEST_SHARE))
         bounds = np.linspace(board.margin, length - board.margin, n_shares + 1, dtype=int)
         self._spans = list(pairwise(bounds.tolist()))
-        self._stencil = fine.Stencil(
-            packed, board.strides, np.zeros(length), np.zeros(length), np.zeros(length, np.float32)
-        )
+        self._stencil = fine.Stencil(packed, board.strides, np.zeros(length), np.zeros(length))
         mass = board.pack(None)
         self._run(fine.fill_diagonals, self._stencil, ground, mass)
 
         shares = [_share_of(packed, board.strides, *span) for span in self._spans]
-        owners, graph = coarsen(shares, mass, ground, rounds=3, weakest=1 / (4 * len(board.strides) + 6))
+        owners, graph = coarsen(
+            shares, mass, ground, rounds=3, weakest=1 / (4 * len(board.strides) + 6)
+        )
         self._owners = owners[BLACK].copy()
         self._coarse = build_level(graph, numbers.size)
         if self._coarse.is_reached[1:].all():
@@ -95,7 +98,7 @@ class LatticeSystem:
         self._run(fine.solve_red, stencil, source, step, work)
         self._run(fine.black_residual, stencil, source, step, work, residual)
         vectors = (step, work, direction, product, solution[BLACK], residual)
-        self._run(_advance, 0.0, 0.0, stencil.relaxation, *vectors)
+        self._run(_advance, 0.0, 0.0, stencil.black_diagonal, *vectors)
 
         energy = math.inf
         for _ in range(_MAX_ITERATIONS):
@@ -108,7 +111,7 @@ class LatticeSystem:
             beta = -overlap / energy
             energy = step_energy + beta * overlap
             alpha, energy = (descent / energy, energy) if energy > 0 else (0.0, math.inf)
-            largest = np.max(self._run(_advance, alpha, beta, stencil.relaxation, *vectors))
+            largest = np.max(self._run(_advance, alpha, beta, stencil.black_diagonal, *vectors))
             if largest < tolerance:
                 break
             yield min(1.0, max(0.0, math.log(largest) / math.log(tolerance)))
@@ -137,13 +140,16 @@ class LatticeSystem:
 
 def _share_of(weights: np.ndarray, strides: np.ndarray, start: int, stop: int) -> Share:
     inner, crossing = [], []
-    for axis, stride in enumerate(strides.tolist()):
-        for colour in (RED, BLACK):
-            offset = stride // 2 + colour
-            cut = max(start, stop - offset)
-            along = weights[axis, colour]
-            inner.append(LatticeEdges(colour, start, start + offset, along[start:cut]))
-            crossing.append(LatticeEdges(colour, cut, cut + offset, along[cut:stop]))
+    for begin in range(start, stop, _RUN):
+        end = min(begin + _RUN, stop)
+        for axis, stride in enumerate(strides.tolist()):
+            for colour in (RED, BLACK):
+                offset = stride // 2 + colour
+                cut = min(max(begin, stop - offset), end)
+                along = weights[axis, colour]
+                inner.append(LatticeEdges(axis, colour, begin, begin + offset, along[begin:cut]))
+                if cut < end:
+                    crossing.append(LatticeEdges(axis, colour, cut, cut + offset, along[cut:end]))
     return Share(start, stop, inner, crossing)
 
 
@@ -161,7 +167,7 @@ def _advance(
     stop: int,
     alpha: float,
     beta: float,
-    relaxation: np.ndarray,
+    diagonal: np.ndarray,
     step: np.ndarray,
     work: np.ndarray,
     direction: np.ndarray,
@@ -182,5 +188,5 @@ def _advance(
     for k in range(np.uint64(start), np.uint64(stop)):
         product[k] = work[k] + beta * product[k]
         residual[k] -= alpha * product[k]
-        work[k] = relaxation[k] * residual[k]
+        work[k] = OVERRELAXATION * residual[k] / diagonal[k]
     return np.int32(largest).view(np.float32)
