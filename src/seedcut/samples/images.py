@@ -26,13 +26,14 @@ def coins() -> Sample:
 
     image = data.coins()
     seeds = np.zeros(image.shape, np.uint16)
-    _stroke(seeds, 1, (90, 20), (90, 310), (162, 306), (160, 15), (228, 15), (228, 300))
-    _stroke(seeds, 1, (92, 72), (158, 72))
-    _stroke(seeds, 1, (92, 180), (158, 180))
-    _stroke(seeds, 1, (92, 238), (226, 242))
-    _stroke(seeds, 2, (116, 36), (132, 54))
-    _stroke(seeds, 3, (110, 260), (130, 282))
-    _stroke(seeds, 4, (186, 204), (202, 222))
+    _stroke(seeds, 1, (86, 20), (84, 120), (88, 215), (84, 300))
+    _stroke(seeds, 1, (100, 74), (130, 75), (158, 70), (160, 24))
+    _stroke(seeds, 1, (104, 238), (140, 236), (162, 226), (166, 184), (200, 180))
+    _stroke(seeds, 1, (104, 308), (150, 304), (166, 280))
+    _stroke(seeds, 1, (186, 245), (222, 242), (232, 200))
+    _stroke(seeds, 2, (112, 36), (122, 48), (136, 52))
+    _stroke(seeds, 3, (106, 260), (118, 276), (134, 280))
+    _stroke(seeds, 4, (176, 208), (192, 208), (206, 222))
     return Sample("coins", image, seeds, (1.0, 1.0))
 
 

@@ -41,7 +41,9 @@ def hidden_fish() -> ShapeSample:
     seeds = np.zeros(_SIZE, np.uint8)
     seeds[(np.abs(np.hypot(along / 1.4, across / 1.05) - 1) < 0.015) & (np.abs(along) > 0.8)] = 1
     seeds[(np.abs(across + 0.8) < 0.02) & (np.abs(along) < 0.6)] = 1
-    seeds[(np.abs(across) < 0.02) & (along > -0.85) & (along < 0.8) & (np.abs(along + 0.12) > 0.28)] = 2
+    seeds[
+        (np.abs(across) < 0.02) & (along > -0.85) & (along < 0.8) & (np.abs(along + 0.12) > 0.28)
+    ] = 2
     return ShapeSample(image.astype(np.float32), seeds, fish + np.uint8(1), np.stack(masks))
 
 

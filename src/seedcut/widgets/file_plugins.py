@@ -1,34 +1,5 @@
 """napari's readers and writers: files become layers with their geometry, and back."""
 
-# Entries for napari.yaml, under `contributions`:
-#
-#   commands:
-#     - id: napari-seedcut.get_reader
-#       title: Open an image or labels with its geometry
-#       python_name: seedcut.widgets.file_plugins:get_reader
-#     - id: napari-seedcut.write_labels_layer
-#       title: Save labels with their geometry
-#       python_name: seedcut.widgets.file_plugins:write_labels_layer
-#     - id: napari-seedcut.write_image_layer
-#       title: Save an image with its geometry
-#       python_name: seedcut.widgets.file_plugins:write_image_layer
-#   readers:
-#     - command: napari-seedcut.get_reader
-#       accepts_directories: true
-#       filename_patterns: ["*.tif", "*.tiff", "*.zarr", "*.nii", "*.nii.gz", "*.nrrd", "*.png",
-#                           "*.jpg", "*.jpeg", "*.npy"]
-#   writers:
-#     - command: napari-seedcut.write_labels_layer
-#       display_name: labels with geometry
-#       layer_types: [labels]
-#       filename_extensions: [.tif, .tiff, .ome.tif, .ome.tiff, .zarr, .ome.zarr, .nii, .nii.gz,
-#                             .nrrd, .seg.nrrd, .png, .npy]
-#     - command: napari-seedcut.write_image_layer
-#       display_name: image with geometry
-#       layer_types: [image]
-#       filename_extensions: [.tif, .tiff, .ome.tif, .ome.tiff, .zarr, .ome.zarr, .nii, .nii.gz,
-#                             .nrrd, .npy]
-
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,0 +1,1 @@
+"""Annotating an image object by object: everything that needs no window."""

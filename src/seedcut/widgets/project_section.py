@@ -1,0 +1,185 @@
+"""Save and open projects, autosave them, and offer unsaved work back."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from seedcut.annotation.autosave import autosave, new_autosave_path, unsaved_work
+from seedcut.annotation.marks import Marks
+from seedcut.annotation.objects import StrokeBook
+from seedcut.annotation.project import SUFFIX, ImageReference, Project, Settings, fingerprint
+from seedcut.errors import InputError
+from seedcut.widgets.brushes import Brushes
+from seedcut.widgets.controls import ask_to_open, ask_to_save, column, row, sentence
+from seedcut.widgets.geometry import finest_data, geometry_of, grid_shape, place
+from seedcut.widgets.image_form import is_users_image
+from seedcut.widgets.outputs import hand_over
+from seedcut.widgets.runner import Runner, Task
+from seedcut.widgets.workspace import Workspace
+
+_FILES = f"SeedCut projects (*{SUFFIX})"
+
+
+class ProjectSection:
+    """Each objects layer is autosaved to a file of its own, which saving the project removes."""
+
+    def __init__(self, workspace: Workspace, brushes: Brushes) -> None:
+        self._workspace, self._brushes = workspace, brushes
+        self._panel = panel = workspace.panel
+        self._offered: Path | None = None
+        self._saver = Runner(panel.complain)
+        panel.on_close.append(lambda: self._saver.close(finish=True))
+        self.buttons = row(
+            panel.button("Save project…", "Save strokes, objects and settings.", self._ask_save),
+            panel.button("Open project…", "Go on with a saved project.", self._ask_open),
+        )
+        self._offer_text = sentence()
+        self.restore_button = panel.button("Restore", "Go on with that work.", self._restore)
+        self.discard_button = panel.button("Discard", "Delete that work for good.", self._discard)
+        self.offer = column(self._offer_text, row(self.restore_button, self.discard_button))
+        workspace.objects_read.connect(self._objects_read)
+        workspace.images.image.changed.connect(self.look_for_unsaved_work)
+
+    @property
+    def is_saving(self) -> bool:
+        return bool(self._saver.tasks)
+
+    def save(self, path: Path) -> None:
+        gather, superseded = self._gatherer(), self._workspace.book.autosave_path
+
+        def write(task: Task) -> None:
+            gather(task).save(path)
+            if superseded is not None and superseded != path:
+                superseded.unlink(missing_ok=True)
+
+        self._saver.start("", write, lambda _: self._panel.say(f"Saved {path.name}."))
+
+    def open(self, path: Path, *, is_autosave: bool = False) -> None:
+        def show(project: Project) -> None:
+            project.book.autosave_path = path if is_autosave else None
+            self._show(project, path.parent)
+
+        self._panel.runner.start("Opening", lambda task: Project.load(path), show)
+
+    def look_for_unsaved_work(self) -> None:
+        workspace = self._workspace
+        image = workspace.images.image.layer
+        data = None if image is None else finest_data(image)
+        own = workspace.book.autosave_path
+
+        def look(task: Task) -> Path | None:
+            paths = unsaved_work(None if data is None else fingerprint(data))
+            return next((path for path in paths if path != own), None)
+
+        self._offer(None)
+        self._saver.start("", look, self._offer, is_replaceable=True)
+
+    def _offer(self, path: Path | None) -> None:
+        if not self._panel.is_closed:
+            self._offered = path
+            self.offer.visible = path is not None
+            if path is not None:
+                when = datetime.fromtimestamp(path.stat().st_mtime)
+                self._offer_text.value = f"There is unsaved work from {when:%d %B, %H:%M}."
+
+    def _restore(self) -> None:
+        if self._offered is not None:
+            self.open(self._offered, is_autosave=True)
+
+    def _discard(self) -> None:
+        if self._offered is not None:
+            self._offered.unlink(missing_ok=True)
+            self.look_for_unsaved_work()
+
+    def _objects_read(self, is_edit: bool) -> None:
+        if is_edit:
+            self._panel.guarded(self._autosave)()
+
+    def _autosave(self) -> None:
+        gather, book = self._gatherer(), self._workspace.book
+
+        def write(task: Task) -> None:
+            project = gather(task)
+            if book.autosave_path is None:
+                book.autosave_path = new_autosave_path(project.settings.images[0].fingerprint)
+            autosave(project, book.autosave_path)
+
+        self._saver.start("", write)
+
+    def _gatherer(self) -> Any:
+        """Note the settings now. The returned function reads the voxels, off the GUI thread."""
+        workspace = self._workspace
+        images = workspace.images
+        sources = [(one.name, finest_data(one), one.source) for one in images.layers]
+        fields = {
+            "shape": grid_shape(images.layer),
+            "geometry": geometry_of(images.layer),
+            "time_axis": images.time_axis,
+            "background": workspace.background.value,
+            "method": workspace.parameters.method.value,
+            "parameters": workspace.parameters.values(),
+        }
+        nothing = Marks.none(images.layer.ndim)
+        read = workspace.seeds.reader() if workspace.has_seeds else lambda progress: nothing
+        objects = None if workspace.objects_layer is None else workspace.objects_layer.data
+        book = StrokeBook(dict(workspace.book.strokes))
+
+        def gather(task: Task) -> Project:
+            references = [
+                ImageReference(
+                    name=name,
+                    fingerprint=fingerprint(data),
+                    path=source.path and str(Path(source.path).absolute()),
+                    reader=source.reader_plugin,
+                )
+                for name, data, source in sources
+            ]
+            return Project(Settings(images=references, **fields), read(task), objects, book)
+
+        return gather
+
+    def _show(self, project: Project, folder: Path) -> None:
+        """Add the project's layers. Those that are open stay as they are."""
+        workspace, settings = self._workspace, project.settings
+        layers: list[Any] = []
+        for reference in settings.images:
+            layers.append(self._find_or_open(reference, folder, layers))
+        if grid_shape(layers[0]) != settings.shape:
+            raise InputError(f"The project has shape {settings.shape}, unlike '{layers[0].name}'.")
+        workspace.parameters.set(settings.method, settings.parameters)
+        for layer in layers:
+            place(layer, settings.geometry.model_dump())
+        workspace.images.image.layer = layers[0]
+        workspace.images.channels.layers = layers[1:]
+        workspace.images.time_axis = settings.time_axis
+        workspace.background.value = settings.background
+        if workspace.objects_layer is not None:
+            hand_over(workspace.objects_layer)
+        workspace.add_objects_layer(project.objects, project.book)
+        self._brushes.new_seeds(project.strokes)
+        self._saver.start("", lambda task: None, lambda _: self._offer(None))
+
+    def _find_or_open(self, reference: ImageReference, folder: Path, taken: list[Any]) -> Any:
+        def find() -> Any:
+            layers = [one for one in viewer.layers if is_users_image(one) and one not in taken]
+            same = [one for one in layers if fingerprint(finest_data(one)) == reference.fingerprint]
+            return min(same, key=lambda one: one.name != reference.name, default=None)
+
+        viewer = self._workspace.viewer
+        if find() is None and reference.path is not None:
+            beside = folder / Path(reference.path.replace("\\", "/")).name  # moved together
+            if path := next((one for one in (Path(reference.path), beside) if one.exists()), None):
+                viewer.open(path, plugin=reference.reader)
+        if (layer := find()) is None:
+            where = "" if reference.path is None else f" (it was {reference.path})"
+            raise InputError(f"Open the image '{reference.name}' first{where}, then try again.")
+        return layer
+
+    def _ask_save(self) -> None:
+        name = f"{self._workspace.images.layer.name}{SUFFIX}"
+        if path := ask_to_save("Save the project", _FILES, name):
+            self.save(path)
+
+    def _ask_open(self) -> None:
+        if path := ask_to_open("Open a project", _FILES):
+            self.open(path)
