@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
+from seedcut.kernels import split_range
 from seedcut.progress import Progress, stage
 from seedcut.solvers.flow_bands import finish_cut
 from seedcut.solvers.flow_network import BLOCK, aligned_empty, build_network
@@ -54,6 +55,10 @@ def _check_cost(cost: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     return array
 
 
+def _copy_negated(start: int, stop: int, values: np.ndarray, out: np.ndarray) -> None:
+    np.negative(values[start:stop], out=out[start:stop], dtype=np.float64)
+
+
 class LatticeCut:
     """Minimum cuts of one lattice under changing costs. Each starts from the last one's flow.
 
@@ -90,7 +95,7 @@ class LatticeCut:
         """Return the smallest mask of least energy. Infinite costs are hard constraints."""
         network = self._network
         cost = _check_cost(cost, self.shape)
-        np.negative(cost, out=network.excess.reshape(self.shape), dtype=np.float64)
+        split_range(_copy_negated, cost.size, cost.reshape(-1), network.excess)
         scratch = aligned_empty((len(network.flow) * BLOCK,), np.float32)
         is_warm, self._has_flow = self._has_flow, False
         level_excess(network, scratch, is_warm, stage(progress, 0, 0.5))

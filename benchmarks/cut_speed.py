@@ -1,0 +1,107 @@
+"""`solve_cut` beside PyMaxflow (build plus solve): python benchmarks/cut_speed.py DATA"""
+
+import argparse
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import maxflow
+import numpy as np
+from scipy import ndimage
+from skimage import data as samples
+from timing import best_time, peak_bytes, print_table
+
+from seedcut.solvers.cut import solve_cut
+
+# The data term's scale beside edge weights of at most 1.
+DATA_TERMS = {"strong": 2.0, "weak": 0.05, "none": 0.0}
+SEED_COST = 1e6
+LONG_RUN = 1.5  # seconds; anything quicker is timed three times
+
+
+def images(data: Path) -> Iterator[tuple[str, np.ndarray]]:
+    rng = np.random.default_rng(0)
+    stack = np.load(data / "timing" / "em_stack.npz")["image"]
+    brain = np.load(data / "timing" / "brain_mri.npz")["image"][35:163, 50:178, 30:158]
+    yield "camera 1024²", ndimage.zoom(samples.camera().astype(float), 2, order=1)
+    yield "EM slice 1024²", stack[10]
+    yield "noisy blobs 1024²", noisy_blobs(rng, (1024, 1024))
+    yield "noisy brain 128³", brain + rng.normal(0, 0.05 * brain.max(), brain.shape)
+    yield "EM stack 20 x 256²", stack[:, :256, :256]
+    yield "noisy blobs 128³", noisy_blobs(rng, (128, 128, 128))
+
+
+def noisy_blobs(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    blobs = ndimage.gaussian_filter(rng.normal(size=shape), shape[0] / 20) > 0
+    return blobs + rng.normal(0, 0.3, shape)
+
+
+def energy_terms(image: np.ndarray, data_term: float) -> tuple[list[np.ndarray], np.ndarray]:
+    """Boykov and Jolly's weights, costs from the grey level, and seeds where it is most extreme."""
+    image = (image - image.mean()) / image.std()
+    squares = [np.diff(image, axis=axis) ** 2 for axis in range(image.ndim)]
+    weights = [np.exp(-square / (2 * square.mean())) for square in squares]
+    cost = -data_term * image
+    smooth = ndimage.uniform_filter(image, 15)
+    low, high = np.percentile(smooth, [1, 99])
+    cost[smooth <= low] = SEED_COST
+    cost[smooth >= high] = -SEED_COST
+    return weights, cost
+
+
+def pymaxflow_cut(weights: list[np.ndarray], cost: np.ndarray) -> np.ndarray:
+    graph = maxflow.Graph[float](cost.size, cost.size * cost.ndim)
+    nodes = graph.add_grid_nodes(cost.shape)
+    for axis, weight in enumerate(weights):
+        structure = np.zeros((3,) * cost.ndim)
+        structure[tuple(1 + (other == axis) for other in range(cost.ndim))] = 1
+        padded = np.pad(weight, [(0, int(other == axis)) for other in range(cost.ndim)])
+        graph.add_grid_edges(nodes, padded, structure, symmetric=True)
+    graph.add_grid_tedges(nodes, np.maximum(cost, 0), np.maximum(-cost, 0))
+    graph.maxflow()
+    return graph.get_grid_segments(nodes)
+
+
+def energy(mask: np.ndarray, weights: list[np.ndarray], cost: np.ndarray) -> float:
+    """The energy above the least that the costs allow, so that the seeds do not swamp it."""
+    cut = sum(weight[np.diff(mask, axis=axis)].sum() for axis, weight in enumerate(weights))
+    return cut + abs(cost[mask != (cost < 0)]).sum()
+
+
+def compare(name: str, image: np.ndarray, data_term: str) -> tuple:
+    weights, cost = energy_terms(image, DATA_TERMS[data_term])
+    timed = []
+    for solve in solve_cut, pymaxflow_cut:
+        call = partial(solve, weights, cost)
+        seconds, mask = best_time(call, 1)
+        if seconds < LONG_RUN:
+            seconds = min(seconds, best_time(call, 2)[0])
+        timed.append((seconds, energy(mask, weights, cost)))
+    (ours, our_energy), (theirs, their_energy) = timed
+    if not np.isclose(our_energy, their_energy, rtol=1e-10):
+        raise SystemExit(f"{name}, {data_term}: energy {our_energy} against {their_energy}.")
+    memory = peak_bytes(partial(solve_cut, weights, cost)) / cost.size
+    return name, data_term, theirs, ours, theirs / ours, memory
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    solve_cut([np.ones(9999)], np.r_[1e-9, np.zeros(9998), -1])  # load every kernel
+    rows = []
+
+    def measured() -> Iterator[tuple]:
+        for name, image in images(data):
+            for data_term in DATA_TERMS:
+                rows.append(compare(name, image, data_term))
+                yield rows[-1]
+
+    header = "image", "data term", "PyMaxflow (s)", "solve_cut (s)", "speed-up", "bytes per voxel"
+    print_table(header, measured())
+    ratios = [row[4] for row in rows]
+    print(f"Speed-up: median {np.median(ratios):.1f}, least {min(ratios):.1f}.")
+
+
+if __name__ == "__main__":
+    main()
