@@ -1,14 +1,17 @@
 """A checked image: channels first, on a common intensity scale, with its mask and spacing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
+from seedcut.image.resample import blur
 from seedcut.kernels import kernel, split_range
+
+Kept = TypeVar("Kept")
 
 # Statistics of an image come from at most this many voxels.
 SAMPLE_SIZE = 30_000
@@ -53,6 +56,12 @@ class Scene:
         finest = min((step for step, counts in sized if counts), default=1.0)
         # Rounded, so that 0.3 / 0.1 and 3 / 1 lead to the same decisions.
         return tuple(round(step / finest, 6) if counts else 1.0 for step, counts in sized)
+
+    def kept(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
+        """Return what `compute` gives, calling it only the first time that `key` is asked for."""
+        if key not in self.cache:
+            self.cache[key] = compute()
+        return cast(Kept, self.cache[key])
 
 
 def check_scene(
@@ -146,6 +155,14 @@ def sample_voxels(shape: tuple[int, ...], valid: np.ndarray | None) -> np.ndarra
         starts = np.arange(SAMPLE_SIZE + 1) * count // SAMPLE_SIZE
         picks = np.random.default_rng(0).integers(starts[:-1], starts[1:])
     return picks if candidates is None else candidates[picks]
+
+
+def smoothed(scene: Scene, maps: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur maps over the scene by `sigma` of its finest voxels. Masked voxels give and get 0."""
+    if scene.valid is None:
+        return blur(maps, sigma, scene.steps)
+    coverage = np.maximum(blur(scene.valid, sigma, scene.steps), 1e-9)
+    return blur(maps * scene.valid, sigma, scene.steps) / coverage * scene.valid
 
 
 def _without_non_finite(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:

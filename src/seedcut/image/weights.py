@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from seedcut.image.edges import Offset, edge_ends, face_offsets
-from seedcut.image.scene import Scene, sample_voxels
-from seedcut.kernels import map_threads
+from seedcut.image.scene import Scene, sample_voxels, smoothed
+from seedcut.kernels import kernel, map_threads, split_range
 from seedcut.parameters.base import Parameters
 
 _BETA = 10.0
 _PAPER_BETA = 500.0
+_DENOISING = 0.5  # a Gaussian width, in voxels
+_LINE_WIDTHS = (0.7, 5.0)  # in voxels: a line stands out from the second blur in the first
 _FLOOR = 1e-6
 
 
@@ -22,17 +24,55 @@ def edge_affinities(
     Returns one float32 array per offset, shaped ``shape - abs(offset)``, 0 at masked voxels.
     """
     beta = _BETA if parameters.beta is None else parameters.beta
+    _edge_evidence(scene, parameters)  # once, before the threads need it
 
     def along(offset: Offset) -> np.ndarray:
-        contrast = squared_differences(scene.channels, offset)
-        contrast *= np.float32(beta / typical_contrast(contrast, edge_mask(scene, offset)))
-        contrast += 1
-        np.reciprocal(contrast, out=contrast)
-        np.square(contrast, out=contrast)
-        contrast += np.float32(_FLOOR)
-        return masked(contrast, scene, offset)
+        affinity = edge_contrast(scene, parameters, offset)
+        split_range(_contrast_to_affinity, affinity.size, affinity.reshape(-1), beta)
+        return masked(affinity, scene, offset)
 
     return map_threads(along, offsets)
+
+
+@kernel
+def _contrast_to_affinity(start: int, stop: int, values: np.ndarray, beta: float) -> None:
+    """(1 + beta t)^-2. Its tail is heavier than a Gaussian's, so noise does not wall voxels in."""
+    part, one = values[start:stop], np.float32(1)
+    for i in range(len(part)):
+        root = one / (one + np.float32(beta) * part[i])
+        part[i] = root * root + np.float32(_FLOOR)
+
+
+def edge_contrast(scene: Scene, parameters: Parameters, offset: Offset) -> np.ndarray:
+    """The evidence for a boundary on each edge, in units of its mean along that offset."""
+    evidence = _edge_evidence(scene, parameters)
+    if boundary_map(scene, parameters) is None:
+        contrast = squared_differences(evidence, offset)
+    else:
+        here, there = edge_ends(offset)
+        contrast = np.maximum(evidence[here], evidence[there]) ** 2
+    contrast *= np.float32(1 / typical_contrast(contrast, edge_mask(scene, offset)))
+    return contrast
+
+
+def boundary_map(scene: Scene, parameters: Parameters) -> np.ndarray | None:
+    """Where objects end: the caller's map, or the image's lines. None where steps bound them."""
+    if scene.boundaries is not None or parameters.edges == "step":
+        return scene.boundaries
+
+    def lines() -> np.ndarray:
+        line, surround = (smoothed(scene, scene.channels, width) for width in _LINE_WIDTHS)
+        rise = line - surround if parameters.edges == "bright-line" else surround - line
+        return np.maximum(rise, 0).sum(axis=0)
+
+    return scene.kept(("lines", parameters.edges), lines)
+
+
+def _edge_evidence(scene: Scene, parameters: Parameters) -> np.ndarray:
+    boundaries = boundary_map(scene, parameters)
+    if boundaries is not None:
+        return boundaries
+    return scene.kept("denoised", lambda: smoothed(scene, scene.channels, _DENOISING))
 
 
 def conductances(scene: Scene, affinities: list[np.ndarray]) -> list[np.ndarray]:
@@ -45,12 +85,11 @@ def conductances(scene: Scene, affinities: list[np.ndarray]) -> list[np.ndarray]
 
 def walk_weights(scene: Scene, parameters: Parameters) -> list[np.ndarray]:
     """The random walker's weights, one array per axis."""
-    key = "walk weights", parameters.edges, parameters.beta
-    if key not in scene.cache:
-        offsets = face_offsets(len(scene.shape))
-        scene.cache[key] = conductances(scene, edge_affinities(scene, parameters, offsets))
-    weights: list[np.ndarray] = scene.cache[key]
-    return weights
+    offsets = face_offsets(len(scene.shape))
+    return scene.kept(
+        ("walk weights", parameters.edges, parameters.beta),
+        lambda: conductances(scene, edge_affinities(scene, parameters, offsets)),
+    )
 
 
 def paper_weights(scene: Scene, beta: float | None) -> list[np.ndarray]:

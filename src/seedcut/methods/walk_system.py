@@ -9,10 +9,11 @@ from seedcut.image.strokes import Strokes
 from seedcut.image.weights import paper_weights, walk_weights
 from seedcut.methods.segmentation import Segmentation, uncertainty_from
 from seedcut.parameters.walk import WalkParameters
-from seedcut.priors.adaptive import marked_beliefs, similar_beliefs
 from seedcut.priors.beliefs import Beliefs
 from seedcut.priors.given import Priors, given_beliefs
 from seedcut.priors.intensity_model import IntensityModel
+from seedcut.priors.marked import marked_beliefs
+from seedcut.priors.similar import similar_beliefs
 from seedcut.progress import Progress, stage
 from seedcut.solvers.walk import SparsePriors, walk_probabilities, walk_winners
 
@@ -48,9 +49,9 @@ class WalkSystem:
         if priors is not None:
             beliefs = given_beliefs(scene, strokes, parameters, priors)
         elif parameters.find == "similar":
-            beliefs = similar_beliefs(scene, strokes, parameters)
+            beliefs = similar_beliefs(scene, strokes)
         else:
-            beliefs = marked_beliefs(scene, strokes, parameters)
+            beliefs = marked_beliefs(scene, strokes, parameters, stage(progress, 0, 0.7))
         report(0.7)
         weights = (
             paper_weights(scene, parameters.beta) if is_paper else walk_weights(scene, parameters)

@@ -1,4 +1,4 @@
-"""What each label looks like: a kernel density over the scene's palette."""
+"""What each label looks like: a kernel density over a palette of the scene's features."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,10 @@ import numpy as np
 from seedcut.image.scene import Scene, sample_voxels
 from seedcut.priors.palette import Palette
 
-_BANDWIDTH = 0.04
-_UNIFORM_SHARE = 0.01
+_BANDWIDTH = 0.03  # of the usual intensity range
+_WHITENING = 0.25  # 0.5 would give faint colour differences as much weight as brightness
+_FLOOR = 0.02
+_TAIL = 8  # the kernel is Student's: near a Gaussian, but it never underflows
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,36 +20,82 @@ class Appearance:
     Attributes
     ----------
     codes : uint16 ndarray of shape (*shape)
-    blur : float32 ndarray of shape (n_codes, n_codes)
-        Row i spreads one sample of code i over the codes that look like it; rows sum to 1.
+    frequencies : ndarray of shape (n_codes,)
+        The share of the scene that has each code.
+    spread : float32 ndarray of shape (n_codes, n_codes)
+        Row i is the density that one sample of code i gives, relative to `frequencies`.
     """
 
     codes: np.ndarray
-    blur: np.ndarray
+    frequencies: np.ndarray
+    spread: np.ndarray
 
     @classmethod
     def of(cls, scene: Scene) -> "Appearance":
-        """Describe a scene, once."""
-        if "appearance" not in scene.cache:
-            flat = scene.channels.reshape(len(scene.channels), -1)
-            depth = 7 if len(flat) == 1 else 9
-            palette = Palette.fit(flat[:, sample_voxels(scene.shape, scene.valid)], depth)
-            squared = ((palette.centres[:, np.newaxis] - palette.centres) ** 2).sum(axis=2)
-            blur = np.exp(-squared / (2 * len(flat) * _BANDWIDTH**2))
-            blur = (1 - _UNIFORM_SHARE) * blur / blur.sum(axis=1, keepdims=True)
-            blur += _UNIFORM_SHARE / len(blur)
-            scene.cache["appearance"] = cls(palette.encode(scene.channels), blur)
-        appearance: Appearance = scene.cache["appearance"]
-        return appearance
+        """Describe a scene by its colours, once."""
+        return scene.kept(
+            "appearance", lambda: cls.from_features(scene, _decorrelated(scene), _BANDWIDTH)
+        )
 
-    def log_densities(self, voxels: np.ndarray, numbers: np.ndarray, n_labels: int) -> np.ndarray:
-        """Fit to the flat `voxels`, whose labels are `numbers` (1 to n).
+    @classmethod
+    def from_features(
+        cls, scene: Scene, features: np.ndarray, bandwidth: float, depth: int | None = None
+    ) -> "Appearance":
+        """Describe a scene by `features` (n_features, *shape), in 2**`depth` codes."""
+        voxels = sample_voxels(scene.shape, scene.valid)
+        sample = features.reshape(len(features), -1)[:, voxels]
+        palette = Palette.fit(sample, depth or (7 if len(features) == 1 else 9))
+        codes, centres = palette.encode(features), palette.centres / np.float32(bandwidth)
+        n_codes = len(centres)
+        frequencies = np.bincount(codes.reshape(-1)[voxels], minlength=n_codes) / len(voxels)
+        frequencies = (frequencies + 0.2 / n_codes).astype(np.float32)  # the sample misses some
+        squared = sum(np.subtract.outer(centre, centre) ** 2 for centre in centres.T)
+        spread = (1 + squared / (2 * _TAIL)) ** -_TAIL
+        return cls(codes, frequencies, spread / (spread @ frequencies)[:, np.newaxis])
+
+    def counts(
+        self,
+        voxels: np.ndarray | slice,
+        numbers: np.ndarray,
+        n_labels: int,
+        weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Count the flat `voxels` by label number and code: (n_labels, n_codes)."""
+        n_codes = len(self.spread)
+        cells = numbers.astype(np.intp) * n_codes + self.codes.reshape(-1)[voxels]
+        flat_weights = None if weights is None else weights.reshape(-1)
+        counts = np.bincount(cells.reshape(-1), flat_weights, (n_labels + 1) * n_codes)
+        return counts.reshape(-1, n_codes)[1:]
+
+    def densities(self, counts: np.ndarray) -> np.ndarray:
+        """How much commoner each code is in each label than in the whole scene."""
+        counts = counts + 1e-12
+        return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32) @ self.spread
+
+    def log_densities(
+        self,
+        voxels: np.ndarray | slice,
+        numbers: np.ndarray,
+        n_labels: int,
+        weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Fit to the flat `voxels`, whose labels are `numbers` (1 to n; 0 is left out).
 
         Returns a float32 table of shape (n_labels, n_codes): ``table[:, self.codes]`` is
-        ln P(look | label) at every voxel.
+        ln P(look | label) at every voxel, up to a term that all labels share. It has a floor, so
+        that a look which no label has seen favours none.
         """
-        n_codes = len(self.blur)
-        cells = (numbers - 1).astype(np.intp) * n_codes + self.codes.reshape(-1)[voxels]
-        counts = np.bincount(cells, minlength=n_labels * n_codes).reshape(n_labels, n_codes) + 1e-9
-        shares = (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
-        return np.log(shares @ self.blur)
+        return np.log(self.densities(self.counts(voxels, numbers, n_labels, weights)) + _FLOOR)
+
+
+def _decorrelated(scene: Scene) -> np.ndarray:
+    """Turn the channels to their principal axes, and stretch the weak ones."""
+    if len(scene.channels) == 1:
+        return scene.channels
+    flat = scene.channels.reshape(len(scene.channels), -1)
+    sample = flat[:, sample_voxels(scene.shape, scene.valid)]
+    variances, axes = np.linalg.eigh(np.cov(sample, bias=True))
+    relative = variances / (variances[-1] or 1)
+    varying = np.count_nonzero(np.ptp(sample, axis=1)) or 1  # an opaque alpha channel is not
+    turn = (axes * (relative + 1e-3) ** -_WHITENING / np.sqrt(varying)).T.astype(np.float32)
+    return (turn @ flat).reshape(scene.channels.shape)

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# Past this many labels, only the likeliest few are listed at each voxel.
+MOST_DENSE_LABELS = 8
+LISTED_LABELS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Beliefs:
@@ -35,3 +39,10 @@ class Beliefs:
         if self.numbers is None:
             return self.shares
         return np.stack([self.share_of(number) for number in range(1, n_labels + 1)])
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn log odds into shares along the first axis; all 0 where every score is -inf."""
+    shares = np.exp(scores - np.maximum(scores.max(axis=0), -1e30))
+    shares /= np.maximum(shares.sum(axis=0), 1)
+    return shares

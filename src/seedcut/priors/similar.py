@@ -1,0 +1,98 @@
+"""The default priors for finding everything that looks like the strokes."""
+
+
+import numpy as np
+
+from seedcut.image.coarse import Coarse
+from seedcut.image.scene import Scene, sample_voxels, smoothed
+from seedcut.image.strokes import Strokes
+from seedcut.priors.appearance import Appearance
+from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs
+
+_GAMMA = 0.02
+_TONE_WIDTHS = (1.0, 2.0)  # Gaussian widths, in voxels
+_TONE_BANDWIDTH = 0.4  # in standard deviations of a feature
+_TEXTURE_OCTAVES = 4
+_TEXTURE_BANDWIDTH = 0.6
+# Texture starts to count, and has taken over, when tone misreads these shares of the strokes.
+_MISREAD = (0.1, 0.25)
+
+
+def similar_beliefs(scene: Scene, strokes: Strokes) -> Beliefs:
+    """Favour the label whose strokes look like the voxel, wherever they are.
+
+    Tone alone decides where it can tell the strokes apart: a few strokes teach texture poorly,
+    so texture comes in only as far as tone fails.
+    """
+    tones = scene.kept("tones", lambda: _tones(scene))
+    counts = tones.counts(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
+    table = _posterior(tones, counts)
+    if strokes.n_labels > MOST_DENSE_LABELS:
+        rows = np.argsort(-table, axis=0, kind="stable")[:LISTED_LABELS]
+        listed = np.take_along_axis(table, rows, axis=0)
+        shares = np.take(listed / listed.sum(axis=0), tones.codes, axis=1)
+        numbers = np.take(rows.astype(np.int32) + 1, tones.codes, axis=1)
+    else:
+        shares, numbers = np.take(table, tones.codes, axis=1), None
+        is_right = table == table.max(axis=0)
+        misread = 1 - np.mean((counts * is_right).sum(axis=1) / counts.sum(axis=1))
+        if texture_share := np.float32(np.interp(misread, _MISREAD, (0, 1))):
+            shares *= 1 - texture_share
+            shares += texture_share * _texture_shares(scene, strokes)
+    if scene.valid is not None:
+        shares *= scene.valid
+    return Beliefs(shares, _GAMMA, numbers)
+
+
+def _posterior(appearance: Appearance, counts: np.ndarray) -> np.ndarray:
+    densities = appearance.densities(counts) + np.float32(1e-30)
+    return densities / densities.sum(axis=0)
+
+
+def _tones(scene: Scene) -> Appearance:
+    features = np.concatenate([smoothed(scene, scene.channels, width) for width in _TONE_WIDTHS])
+    depth = 7 if len(scene.channels) == 1 else 9
+    return Appearance.from_features(scene, _standardised(scene, features), _TONE_BANDWIDTH, depth)
+
+
+def _texture_shares(scene: Scene, strokes: Strokes) -> np.ndarray:
+    coarse, textures = scene.kept("textures", lambda: _textures(scene))
+    blocks = coarse.blocks_of(strokes.voxels)
+    counts = textures.counts(blocks, strokes.voxel_numbers, strokes.n_labels)
+    # One round of self-training fills in what the strokes missed. More rounds drift.
+    found = _posterior(textures, counts) * textures.frequencies
+    counts = sum(
+        weight * each / each.sum(axis=1, keepdims=True)
+        for weight, each in ((0.3, counts), (0.7, found))
+    )
+    return coarse.interpolate(np.take(_posterior(textures, counts), textures.codes, axis=1))
+
+
+def _textures(scene: Scene) -> tuple[Coarse, Appearance]:
+    """Describe each block by its brightness, and the strength of its detail, at every octave."""
+    factors = tuple(
+        2 if step < 1.5 and size > 1 else 1
+        for step, size in zip(scene.steps, scene.shape, strict=True)
+    )
+    coarse = Coarse.of(scene, factors)
+    small = coarse.scene
+    finest = np.abs(scene.channels - smoothed(scene, scene.channels, 1))
+    details = [Coarse.of(Scene(finest, finest, scene.valid, scene.spacing), factors).scene.channels]
+    levels = [small.channels]
+    for octave in range(_TEXTURE_OCTAVES):
+        levels.append(smoothed(small, small.channels, 2**octave))
+        details.append(np.abs(levels[-1] - levels[-2]))
+    features = levels[1:]
+    for octave, detail in enumerate(details[:-1]):
+        strength = smoothed(small, detail.mean(axis=0, keepdims=True), 2**octave)
+        features.append(np.log(strength + 0.1 * strength.mean() + 1e-9))
+    described = _standardised(small, np.concatenate(features))
+    return coarse, Appearance.from_features(small, described, _TEXTURE_BANDWIDTH, depth=10)
+
+
+def _standardised(scene: Scene, features: np.ndarray) -> np.ndarray:
+    """Scale each feature, in place, by its standard deviation."""
+    voxels = sample_voxels(scene.shape, scene.valid)
+    for feature in features:
+        feature /= max(feature.reshape(-1)[voxels].std(), 1e-3)
+    return features

@@ -1,0 +1,144 @@
+"""What the labelled slices of one axis say about the voxels between them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from seedcut.image.resample import blur
+from seedcut.image.scene import Scene
+
+Box = tuple[slice, ...]
+
+# Lengths here are in gaps: the usual distance between labelled slices.
+# An outline counts as at most this far away, so that an object tapers where it ends.
+OUTSIDE = 0.4
+_INSIDE = 3.0
+_WINDOW = 0.3  # the Gaussian width of "nearby" for a label's brightness
+REACH = 1.0  # how far from its outlines a label needs looking at
+
+
+@dataclass(frozen=True, eq=False)
+class SliceStack:
+    """The labelled slices of one axis. Arrays here have that axis first.
+
+    Attributes
+    ----------
+    positions : ndarray of shape (n_slices,)
+        Ascending. Includes an assumed empty slice one gap beyond each end, if there is room.
+    is_drawn : bool ndarray of shape (n_slices,)
+        False for those assumed slices.
+    numbers : int32 ndarray of shape (n_slices, ...)
+        The label numbers on them.
+    gap : float
+        In units of the scene's `steps`.
+    """
+
+    scene: Scene
+    axis: int
+    positions: np.ndarray
+    is_drawn: np.ndarray
+    numbers: np.ndarray
+    background: int
+    gap: float
+
+    @classmethod
+    def of(
+        cls, scene: Scene, numbers: np.ndarray, background: int, axis: int, drawn: np.ndarray
+    ) -> "SliceStack":
+        """Take the slices `drawn` of a volume of label `numbers`."""
+        slices = np.moveaxis(numbers, axis, 0)[drawn]
+        if len(drawn) > 1:
+            stride = float(np.median(np.diff(drawn)))
+        else:  # nothing tells how far objects go on, so take them to be as deep as they are wide
+            depth = _signed_distance(slices[0] != background, np.delete(scene.steps, axis)).max()
+            stride = float(np.clip(1.5 * depth / scene.steps[axis], 2, scene.shape[axis] + 1))
+        ends = np.array([drawn[0] - round(stride), drawn[-1] + round(stride)])
+        positions = np.union1d(drawn, ends[(ends >= 0) & (ends < scene.shape[axis])])
+        is_drawn = np.isin(positions, drawn)
+        padded = np.full((len(positions), *slices.shape[1:]), background, np.int32)
+        padded[is_drawn] = slices
+        return cls(scene, axis, positions, is_drawn, padded, background, stride * scene.steps[axis])
+
+    def outlines(self, number: int, box: Box) -> np.ndarray:
+        """A label's signed distance, positive inside, on the slices that bear on `box`."""
+        used, within = self._slices_for(box)
+        is_object = number != self.background
+        masks = self.numbers[used][within]
+        masks = masks == number if is_object else masks != number
+        distances = np.array([_signed_distance(mask, self._plane_steps) for mask in masks])
+        clipped = np.clip(distances / self.gap, -OUTSIDE, _INSIDE).astype(np.float32)
+        return clipped if is_object else -clipped
+
+    def shape_score(self, outlines: np.ndarray, box: Box) -> np.ndarray:
+        """Interpolate `outlines` over the box. A cubic lets round objects bulge between slices."""
+        return self._between(outlines, box, cubic=True)
+
+    def brightness_score(self, number: int, box: Box) -> np.ndarray:
+        """The log density of each voxel's value among the label's nearby labelled voxels."""
+        used, within = self._slices_for(box)
+        mask = (self.numbers[used][within] == number).astype(np.float32)
+        mask[~self.is_drawn[used]] = 0
+
+        def nearby(values: np.ndarray) -> np.ndarray:
+            return self._between(blur(values, _WINDOW * self.gap, self._plane_steps), box)
+
+        pseudo = 1e-3  # far from the label, its overall mean and variance take over
+        weight = nearby(mask) + pseudo
+        score = np.zeros_like(weight)
+        for channel in self.scene.channels:
+            slices = np.moveaxis(channel, self.axis, 0)[within][self.positions[used]]
+            own = slices[mask > 0] if mask.any() else slices
+            mean = (nearby(mask * slices) + pseudo * own.mean()) / weight
+            square = (nearby(mask * slices**2) + pseudo * np.mean(own**2)) / weight
+            variance = np.maximum(square - mean**2, 0) + 0.3 * own.var() + 1e-4
+            # Student's t with 3 degrees of freedom.
+            score -= (
+                2 * np.log1p((channel[box] - mean) ** 2 / (3 * variance)) + np.log(variance) / 2
+            )
+        return score
+
+    def say(self, box: Box) -> np.ndarray:
+        """How much this stack counts against those of other axes, broadcast along the box."""
+        places = np.arange(box[self.axis].start, box[self.axis].stop)
+        distances = np.abs(places[:, None] - self.positions[self.is_drawn]).min(axis=1)
+        weights = (distances * self.scene.steps[self.axis] + 0.5) ** -2.0
+        return weights.astype(np.float32).reshape(-1, *[1] * (len(box) - self.axis - 1))
+
+    @property
+    def _plane_steps(self) -> list[float]:
+        return np.delete(self.scene.steps, self.axis).tolist()  # type: ignore[no-any-return]
+
+    def _slices_for(self, box: Box) -> tuple[slice, Box]:
+        """The slices that a cubic needs for the box, and the box within them."""
+        first, last = np.searchsorted(self.positions, [box[self.axis].start, box[self.axis].stop])
+        within = (slice(None), *box[: self.axis], *box[self.axis + 1 :])
+        return slice(max(first - 2, 0), last + 2), within
+
+    def _between(self, values: np.ndarray, box: Box, cubic: bool = False) -> np.ndarray:
+        places = np.arange(box[self.axis].start, box[self.axis].stop)
+        weights = _interpolation(self.positions[self._slices_for(box)[0]], places, cubic)
+        flat = weights @ values.reshape(len(values), -1)
+        return np.moveaxis(flat.reshape(-1, *values.shape[1:]), 0, self.axis)
+
+
+def _signed_distance(mask: np.ndarray, steps: "np.ndarray | list[float]") -> np.ndarray:
+    if mask.all() or not mask.any():
+        return np.where(mask, np.inf, -np.inf)
+    inside, outside = (ndimage.distance_transform_edt(side, steps) for side in (mask, ~mask))
+    return np.where(mask, inside - 0.5, 0.5 - outside)
+
+
+def _interpolation(knots: np.ndarray, places: np.ndarray, cubic: bool) -> sparse.csr_array:
+    """The matrix from values at `knots` to values at `places`, constant beyond the ends."""
+    from scipy.interpolate import CubicHermiteSpline, make_interp_spline
+
+    unit = np.eye(len(knots))
+    places = places.clip(knots[0], knots[-1])
+    if len(knots) == 1:
+        weights = np.ones((len(places), 1))
+    elif cubic:
+        weights = CubicHermiteSpline(knots, unit, np.gradient(unit, knots, axis=0))(places)
+    else:
+        weights = make_interp_spline(knots, unit, k=1)(places)
+    return sparse.csr_array(weights.astype(np.float32))
