@@ -65,6 +65,18 @@ def test_strong_anisotropy_matches_a_direct_solve():
     assert_exact(weights, scattered_seeds(rng, (8, 50, 50), 2), 2)
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+def test_hundreds_of_faint_walls_in_series_are_not_lost_in_rounding(rows):
+    rng = np.random.default_rng(7)
+    along = np.where(rng.random(9999) < 0.03, 1e-10, 0.7).astype(np.float32)
+    numbers = np.zeros((rows, 10_000), np.int32)
+    numbers[:, 0], numbers[:, -1] = 1, 2
+    weights = [np.ones((rows - 1, 10_000), np.float32), np.tile(along, (rows, 1))]
+    resistance = np.cumsum([0, *(1 / along.astype(float))])
+    expected = np.tile(resistance / resistance[-1], (rows, 1))
+    np.testing.assert_allclose(walk_probabilities(weights, numbers, 2)[1], expected, atol=1e-3)
+
+
 def test_every_voxel_seeded():
     numbers = np.random.default_rng(4).integers(1, 4, (12, 13), np.int32)
     probabilities = walk_probabilities(contrast_weights(numbers, 0), numbers, 3)
@@ -85,6 +97,8 @@ def test_a_warm_start_forgets_erased_seeds(problem):
     weights, numbers, n_labels = problem
     fewer = numbers.copy()
     fewer[:60] = 0
+    weights = [along.copy() for along in weights]
+    weights[0][30] = 0
     assert_exact(weights, fewer, n_labels, start=walk_probabilities(*problem))
 
 

@@ -10,7 +10,7 @@ from seedcut.progress import Progress, stage
 from seedcut.solvers.multigrid.system import LatticeSystem
 
 # On the last correction. The error that is left then stays well below the promised 1e-3.
-TOLERANCE = 2e-4
+TOLERANCE = 1e-4
 
 
 def walk_probabilities(
@@ -35,7 +35,7 @@ def walk_probabilities(
     start : ndarray of shape (n_labels, *shape), optional
         An earlier solution to begin from.
     tolerance : float
-        The last correction. The error is seldom more than twice as large.
+        On the last correction. The error that is left can be a few times as large.
 
     Returns
     -------

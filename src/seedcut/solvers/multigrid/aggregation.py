@@ -41,6 +41,7 @@ class CoarseGraph(NamedTuple):
     bounds: list[int]
     edges: list[Edges]
     """For each share, the edges that start in it."""
+    mass: np.ndarray
     ground: np.ndarray
 
 
@@ -73,7 +74,8 @@ def coarsen(
     contracted = map_threads(contract, shares)
     for to_zero, _ in contracted:
         coarse_ground[to_zero.heads] += to_zero.weights
-    return owners, CoarseGraph(bounds, [proper for _, proper in contracted], coarse_ground)
+    edges = [proper for _, proper in contracted]
+    return owners, CoarseGraph(bounds, edges, coarse_mass, coarse_ground)
 
 
 def _merge(

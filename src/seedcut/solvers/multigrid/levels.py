@@ -18,7 +18,7 @@ def build_level(graph: CoarseGraph, finer_size: int) -> "Level | DirectLevel":
     size = len(graph.ground)
     # Shares also unite when coarsening slows, because no aggregate spans two of them.
     if len(graph.edges) > 1 and not _SMALLEST_SHARED <= size <= finer_size / 2:
-        graph = CoarseGraph([1, size], [concatenate(graph.edges)], graph.ground)
+        graph = graph._replace(bounds=[1, size], edges=[concatenate(graph.edges)])
     return Level(graph) if size > _DIRECT_SIZE else DirectLevel(graph)
 
 

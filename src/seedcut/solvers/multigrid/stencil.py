@@ -230,19 +230,42 @@ def solve_red(
 
 
 @kernel
-def black_residual(
+def subtract_outflow(
     start: int,
     stop: int,
     stencil: Stencil,
-    source: np.ndarray,
-    black: np.ndarray,
-    red: np.ndarray,
+    colour: int,
+    ground: np.ndarray,
+    solution: np.ndarray,
     residual: np.ndarray,
 ) -> None:
-    """Set `residual` to what the black rows lack of the `source` field."""
+    """Subtract ``ground x + Σ w (x - x_neighbour)`` from one colour's `residual`.
+
+    In this form nothing cancels, so the result is free of the rounding in S.
+    """
     for begin in range(start, stop, _BLOCK):
         out = residual[begin : min(begin + _BLOCK, stop)]
-        _sum_neighbours(stencil, np.int64(BLACK), begin, red, np.int64(0), out)
-        b, x, diagonal = source[BLACK, begin:], black[begin:], stencil.black_diagonal[begin:]
+        x, own_ground = solution[colour, begin:], ground[colour, begin:]
         for k in range(len(out)):
-            out[k] += b[k] - diagonal[k] * x[k]
+            out[k] -= np.float64(own_ground[k]) * x[k]
+        for axis in range(len(stencil.strides)):
+            to_after, to_before, at_after, at_before = _along(
+                stencil, axis, colour, begin, solution[1 - colour], np.int64(0)
+            )
+            for k in range(len(out)):
+                # The differences are rounded to float32, but alike at both ends of an edge.
+                out[k] -= np.float64(to_after[k]) * np.float64(x[k] - at_after[k])
+                out[k] -= np.float64(to_before[k]) * np.float64(x[k] - at_before[k])
+
+
+@kernel
+def eliminate_red(
+    start: int, stop: int, stencil: Stencil, red: np.ndarray, black: np.ndarray
+) -> None:
+    """Pass the red residual, already divided by its diagonal, on to the `black` residual."""
+    block = np.empty(_BLOCK)
+    for begin in range(start, stop, _BLOCK):
+        pull, out = block[: min(_BLOCK, stop - begin)], black[begin:]
+        _sum_neighbours(stencil, np.int64(BLACK), begin, red, np.int64(0), pull)
+        for k in range(len(pull)):
+            out[k] += pull[k]

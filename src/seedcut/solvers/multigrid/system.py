@@ -1,7 +1,7 @@
 """One lattice's system, set up once and then solved for any number of labels."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -18,8 +18,11 @@ from seedcut.solvers.multigrid.stencil import OVERRELAXATION
 
 _SMALLEST_SHARE = 100_000
 _MAX_ITERATIONS = 300
+_MAX_REFINEMENTS = 8
+_HARMLESS_ROUNDING = 1e-5
 # Coarsening takes all the edges of this many nodes before it goes on, so that they stay cached.
 _RUN = 50_000
+_ADVICE = "lower beta, so that the weights span a smaller range."
 
 
 class LatticeSystem:
@@ -48,7 +51,7 @@ class LatticeSystem:
         self._seeds = board.nodes_of(self._seed_voxels)
         self._links = np.empty((len(voxels), len(board.strides), 2), np.float32)
         detach_seeds(self._seeds, packed, board.strides, self._links)
-        ground = self._pull_of(slice(None), total_prior)
+        self._ground = ground = self._pull_of(slice(None), total_prior)
 
         length = board.length
         n_shares = max(1, min(THREADS, numbers.size // _SMALLEST_SHARE))
@@ -68,6 +71,10 @@ class LatticeSystem:
             self._is_reached = mass > 0
         else:
             self._is_reached = (ground > 0) | self._coarse.is_reached[owners]
+        # Rounding leaks a little of each node's diagonal. A large region that is held only by
+        # faint edges can feel that; this estimates by how much.
+        leak = np.finfo(float).eps * (graph.mass * self._coarse.is_reached).astype(float)
+        self._feels_rounding = self._coarse.cycle(leak).max() > _HARMLESS_ROUNDING
 
     def fill_reached(self, out: np.ndarray) -> None:
         """Set `out` to 1 at the voxels with a path to a seed or a prior, and to 0 elsewhere."""
@@ -88,20 +95,38 @@ class LatticeSystem:
         probabilities to `out` (contiguous, float32). `tolerance` bounds the last iteration's
         largest correction: unlike a norm of the residual, that sees weakly attached islands.
         """
-        board, stencil = self._board, self._stencil
         seeds = slice(*np.searchsorted(self._seed_numbers, [number, number + 1]))
-        source, solution = self._pull_of(seeds, prior), board.pack(start)
-        residual, work, step, product = np.zeros((4, board.length))
-        direction = solution[RED]  # free until the end, when the red follow from the black
+        source, solution = self._pull_of(seeds, prior), self._board.pack(start)
         if start is not None:
-            step[:] = solution[BLACK]
-        self._run(fine.solve_red, stencil, source, step, work)
-        self._run(fine.black_residual, stencil, source, step, work, residual)
+            solution *= self._is_reached
+        iterations = yield from self._improve(source, solution, tolerance, start is None)
+        for _ in range(_MAX_REFINEMENTS):
+            if iterations == 1 or not self._feels_rounding:
+                break
+            iterations = yield from self._improve(source, solution, tolerance, False)
+        else:
+            raise ConvergenceError(f"The random walker is lost in rounding errors: {_ADVICE}")
+        self._board.unpack(solution, out)
+        out.reshape(-1)[self._seed_voxels] = self._seed_numbers == number
+
+    def _improve(
+        self, source: np.ndarray, solution: np.ndarray, tolerance: float, is_zero: bool
+    ) -> Generator[float, None, int]:
+        """Run conjugate gradients from the field `solution`; return the count of iterations."""
+        stencil = self._stencil
+        residual, work, step, product = np.zeros((4, self._board.length))
+        for colour, out in ((RED, work), (BLACK, residual)):
+            out[:] = source[colour]
+            if not is_zero:
+                self._run(fine.subtract_outflow, stencil, colour, self._ground, solution, out)
+        work *= stencil.red_inverse
+        self._run(fine.eliminate_red, stencil, work, residual)
+        direction = solution[RED]  # free until the end, when the red follow from the black
         vectors = (step, work, direction, product, solution[BLACK], residual)
         self._run(_advance, 0.0, 0.0, stencil.black_diagonal, *vectors)
 
         energy = math.inf
-        for _ in range(_MAX_ITERATIONS):
+        for iteration in range(1, _MAX_ITERATIONS + 1):
             coarse = np.zeros(self._coarse.size)
             self._run(fine.restrict_residual, stencil, residual, work, self._owners, coarse)
             self._run(_prolong, self._coarse.cycle(coarse), self._owners, work)
@@ -113,19 +138,14 @@ class LatticeSystem:
             alpha, energy = (descent / energy, energy) if energy > 0 else (0.0, math.inf)
             largest = np.max(self._run(_advance, alpha, beta, stencil.black_diagonal, *vectors))
             if largest < tolerance:
-                break
+                step[:] = solution[BLACK]
+                self._run(fine.solve_red, stencil, source, step, work)
+                solution[RED] = work
+                return iteration
             yield min(1.0, max(0.0, math.log(largest) / math.log(tolerance)))
-        else:
-            raise ConvergenceError(
-                f"The random walker did not converge in {_MAX_ITERATIONS} iterations: "
-                "lower beta, so that the weights span a smaller range."
-            )
-
-        step[:] = solution[BLACK]
-        self._run(fine.solve_red, stencil, source, step, work)
-        solution[RED] = work
-        board.unpack(solution, out)
-        out.reshape(-1)[self._seed_voxels] = self._seed_numbers == number
+        raise ConvergenceError(
+            f"The random walker did not converge in {_MAX_ITERATIONS} iterations: {_ADVICE}"
+        )
 
     def _run(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         return map_threads(lambda span: function(*span, *arguments), self._spans)
