@@ -38,7 +38,7 @@ class Panel(widgets.Container):
         self._show_progress()
 
         self.native_parent_changed.connect(self._reparented)
-        self.native.destroyed.connect(lambda: self.shut_down())
+        self.native.destroyed.connect(self._destroyed)
         QCoreApplication.instance().aboutToQuit.connect(self.shut_down)
 
     def lay_out(self, *parts: Any) -> None:
@@ -71,11 +71,11 @@ class Panel(widgets.Container):
 
     def deferred(self, action: Callable[[], object]) -> Callable[[], None]:
         """Return a function that has `action` called once, when the event loop is next free."""
-        timer = QTimer(singleShot=True, interval=0)
+        timer = QTimer(self.native, singleShot=True, interval=0)
         guarded = self.guarded(action)
         timer.timeout.connect(lambda: None if self.is_closed else guarded())
         self._timers.append(timer)
-        return lambda: timer.start()
+        return lambda: None if self.is_closed else timer.start()
 
     def new_connections(self) -> Connections:
         connections = Connections(self.guarded)
@@ -115,13 +115,21 @@ class Panel(widgets.Container):
         if self.is_closed:
             return
         self.is_closed = True
+        self._timers.clear()
         for step in self.on_close:
             step()
         for runner in self._runners:
             runner.close()
-        with suppress(TypeError, RuntimeError):  # the application may be gone already
-            if application := QCoreApplication.instance():
-                application.aboutToQuit.disconnect(self.shut_down)
+        with suppress(RuntimeError):  # Qt may be deleting it already
+            self.native.destroyed.disconnect(self._destroyed)
+            # Left to the garbage collector, the widgets could be deleted on any thread.
+            self.native.deleteLater()
+
+    def reset_choices(self, *_: Any) -> None:
+        """napari calls this as layers come and go. The controls follow the layers themselves."""
+
+    def _destroyed(self, *_: Any) -> None:
+        self.shut_down()
 
     def _reparented(self) -> None:
         if self.native.parent() is None:  # how napari closes a dock

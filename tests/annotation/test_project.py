@@ -1,0 +1,59 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from seedcut import InputError
+from seedcut.annotation.marks import Marks
+from seedcut.annotation.project import Project, fingerprint
+from seedcut.annotation.sparse_array import blank
+
+# Every later release must open this file. Never write it again.
+FORMAT_1 = Path(__file__).with_name("format-1.seedcut")
+
+
+def test_a_project_of_format_1_opens():
+    project = Project.load(FORMAT_1)
+    settings = project.settings
+    assert (settings.shape, settings.method) == ((4, 6, 8), "walk")
+    assert settings.parameters == {"find": "similar", "beta": 90.0}
+    assert settings.geometry.scale == [2, 0.5, 0.5] and settings.images[0].path == "cells.tif"
+    assert settings.images[0].fingerprint == fingerprint(np.arange(192).reshape(4, 6, 8))
+    objects = np.zeros((4, 6, 8), np.uint16)
+    objects[1:3, 1:4, 2:5] = 300
+    np.testing.assert_array_equal(project.objects, objects)
+    assert project.strokes == Marks(np.array([[3], [5], [7]]), np.array([301]))
+    assert project.book.strokes == {
+        (0, 300): Marks(np.array([[1, 1], [2, 5], [3, 0]]), np.array([300, 1]))
+    }
+
+
+def test_a_huge_image_makes_a_small_file(tmp_path):
+    project = Project.load(FORMAT_1)
+    project.settings.shape = (4096,) * 3
+    project.objects = blank(project.settings.shape, np.uint16)
+    project.objects[4000:4020, 50:70, 4090:] = 7
+    project.save(path := tmp_path / "huge.seedcut")
+    assert path.stat().st_size < 20_000
+    assert Marks.read(Project.load(path).objects) == Marks.read(project.objects)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda header: header.update(version=2), "newer"),
+        (lambda header: header.update(blocks=[[3, 0, 0]]), "damaged"),
+        (lambda header: header["settings"].update(time_axis=3), "damaged"),
+        (lambda header: header["settings"].update(method="guess"), "damaged"),
+    ],
+)
+def test_newer_and_damaged_files_are_refused(tmp_path, edit, message):
+    with zipfile.ZipFile(FORMAT_1) as good, zipfile.ZipFile(tmp_path / "bad", "w") as bad:
+        header = json.loads(good.read("header.json"))
+        edit(header)
+        for name in good.namelist():
+            bad.writestr(name, json.dumps(header) if name == "header.json" else good.read(name))
+    with pytest.raises(InputError, match=message):
+        Project.load(tmp_path / "bad")

@@ -1,0 +1,235 @@
+"""Accepting, reopening and deleting objects; time series; projects and autosaves."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from blobs import CENTRES, SHAPE, ball, dice, discs, picture_of, strokes_round
+from napari.components import ViewerModel
+from real_window import numbers_in, settle
+
+from seedcut.annotation.autosave import unsaved_work
+from seedcut.widgets.geometry import geometry_of
+
+IMAGE, MASKS = discs()
+
+
+def paint(panel, strokes):
+    settle(panel)
+    panel.workspace.seeds.layer.data_setitem(np.nonzero(strokes), strokes[strokes > 0])
+
+
+def accept(panel, centre, label=None):
+    paint(panel, strokes_round(centre, label or panel.brushes.object_label))
+    panel.objects.accept()
+    settle(panel)
+
+
+def select(panel, row):
+    panel.objects.table.native.selectRow(row)
+
+
+@pytest.fixture
+def panel(viewer, open_panel):
+    viewer.add_image(IMAGE, name="a", scale=(0.5, 0.5), units=("um", "um"))
+    panel = open_panel()
+    panel.brushes.new_seeds()
+    return panel
+
+
+def test_reopening_keeps_the_id_and_deleting_retires_it(viewer, panel):
+    accept(panel, CENTRES[0])
+    accept(panel, CENTRES[1])
+    objects, seeds = viewer.layers["a objects"], viewer.layers["a seeds"]
+    select(panel, 0)
+    panel.objects.reopen()
+    settle(panel)
+    np.testing.assert_array_equal(seeds.data, strokes_round(CENTRES[0], 2))
+    assert numbers_in(panel.objects.table, "id") == [3]
+    select(panel, 0)
+    panel.objects.reopen_button.native.click()
+    assert panel.status.value.startswith("Accept or clear")
+    panel.objects.accept()
+    panel.objects.accept()  # a double click
+    settle(panel)
+    assert dice(objects.data == 2, MASKS[0]) > 0.95
+
+    select(panel, 1)
+    panel.objects.delete()
+    accept(panel, CENTRES[2])
+    assert numbers_in(panel.objects.table, "id") == [2, 4]
+    for _ in range(3):  # the accept, the strokes, the deletion
+        seeds.undo()
+    settle(panel)
+    assert numbers_in(panel.objects.table, "id") == [2, 3]
+
+
+def test_accepted_objects_are_protected(viewer, panel):
+    accept(panel, CENTRES[0])
+    first = viewer.layers["a objects"].data == 2
+    strokes = strokes_round(CENTRES[1], 2)
+    strokes[CENTRES[0]] = 2  # the same label again, and on the first object too
+    paint(panel, strokes)
+    panel.objects.accept()
+    settle(panel)
+    np.testing.assert_array_equal(viewer.layers["a objects"].data == 2, first)
+    assert dice(viewer.layers["a objects"].data == 3, MASKS[1]) > 0.95
+
+
+def test_ids_go_past_255_on_a_uint8_layer(viewer, open_panel):
+    viewer.add_image(IMAGE, name="a")
+    seeds = viewer.add_labels(np.zeros(SHAPE, np.uint8))
+    panel = open_panel()
+    accept(panel, CENTRES[0], label=255)
+    accept(panel, CENTRES[1])
+    assert numbers_in(panel.objects.table, "id") == [255, 256] and seeds.selected_label == 257
+
+
+def test_the_table_and_csv_hold_physical_sizes(viewer, panel, answer_dialogs, tmp_path):
+    accept(panel, CENTRES[0])
+    objects = viewer.layers["a objects"]
+    objects.paint((55, 90), 7)  # by hand
+    settle(panel)
+    path = answer_dialogs(tmp_path / "objects.csv")
+    panel.objects.export_button.native.click()
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    areas = [0.25 * (objects.data == label).sum() for label in (2, 7)]
+    assert [float(row["area (µm²)"]) for row in rows] == areas
+    assert numbers_in(panel.objects.table, "area (µm²)") == areas
+
+
+def test_accepted_objects_train_the_models(viewer, panel):
+    accept(panel, CENTRES[0])
+    accept(panel, CENTRES[1])
+    panel.objects.learn_button.native.click()
+    paint(panel, strokes_round(CENTRES[2], 4))
+    settle(panel)
+    assert "Fit to the shape model" in panel.status.value
+    panel.objects.clear_button.native.click()
+    panel.workspace.guides.shelf.put(None)
+    panel.workspace.guides.train_button.native.click()
+    settle(panel)
+    panel.objects.accept()
+    settle(panel)
+    assert dice(viewer.layers["a objects"].data == 4, MASKS[2]) > 0.9
+
+
+@pytest.fixture
+def film(viewer, open_panel):
+    masks = np.stack([ball(SHAPE, (30, 20 + 3 * frame)) for frame in range(5)])
+    viewer.add_image(picture_of(masks), name="a", axis_labels=("t", "y", "x"))
+    viewer.add_labels(strokes_round((2, 30, 26), shape=masks.shape), name="seeds")
+    return open_panel(), masks
+
+
+def test_this_frame_and_every_frame(viewer, film):
+    panel, masks = film
+    panel.running.run()
+    settle(panel)
+    result = viewer.layers["a result"].data
+    assert result.any(axis=(1, 2)).tolist() == [False, False, True, False, False]
+    panel.running.scope.value = True
+    panel.objects.accept()
+    settle(panel)
+    assert min(map(dice, viewer.layers["a objects"].data == 2, masks)) > 0.95
+    assert numbers_in(panel.objects.table, "frame") == [0, 1, 2, 3, 4]
+
+
+def test_carrying_on_to_the_next_frame(viewer, film):
+    panel, masks = film
+    for _ in range(3):
+        panel.objects.carry_button.native.click()
+        settle(panel)
+    assert panel.status.value.startswith("This is the last frame")
+    assert dice(viewer.layers["a objects"].data[2:4] == 2, masks[2:4]) > 0.95
+    assert dice(viewer.layers["a result"].data[4] == 2, masks[4]) > 0.95
+
+
+def test_a_project_opens_its_image_even_after_both_moved(viewer, open_panel, tmp_path):
+    (folder := tmp_path / "é 1").mkdir()
+    tifffile.imwrite(folder / "a.tif", IMAGE)
+    (image,) = viewer.open(folder / "a.tif", plugin="napari-seedcut")
+    image.scale, image.rotate, image.units = (2, 2), 10, ("mm", "mm")
+    panel = open_panel()
+    panel.brushes.new_seeds()
+    accept(panel, CENTRES[0])
+    assert len(unsaved_work(None)) == 1
+    paint(panel, strokes_round(CENTRES[1], 3))
+    panel.workspace.parameters.set("walk", {"beta": 77})
+    panel.project.save(folder / "work.seedcut")
+    settle(panel)
+    assert not unsaved_work(None)
+
+    other = ViewerModel()
+    second = open_panel(on=other)
+    second.project.open(folder.rename(tmp_path / "moved") / "work.seedcut")
+    settle(second)
+    for name in ("a", "a seeds", "a objects"):
+        np.testing.assert_array_equal(other.layers[name].data, viewer.layers[name].data)
+        assert geometry_of(other.layers[name])["units"] == ["millimeter"] * 2
+        np.testing.assert_allclose(
+            other.layers[name].data_to_world((3, 9)), image.data_to_world((3, 9))
+        )
+    assert second.workspace.parameters.values()["beta"] == 77
+    second.objects.accept()
+    settle(second)
+    select(second, 0)
+    second.objects.reopen()
+    np.testing.assert_array_equal(other.layers["a seeds"].data, strokes_round(CENTRES[0], 2))
+
+
+def test_a_project_asks_for_an_image_that_it_cannot_find(viewer, panel, open_panel, tmp_path):
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    other = ViewerModel()
+    other.add_image(IMAGE[::-1], name="a")
+    second = open_panel(on=other)
+    second.project.open(tmp_path / "work.seedcut")
+    settle(second)
+    assert second.status.value.startswith("Open the image 'a' first")
+    assert len(other.layers) == 1
+
+
+KILLED = """
+import psutil
+from blobs import CENTRES, discs, strokes_round
+from napari.components import ViewerModel
+from real_window import numbers_in, settle, wait_until
+from seedcut.widgets import segment_panel
+
+segment_panel.warm_up_once = lambda panel: None
+viewer = ViewerModel()
+viewer.add_image(discs()[0])
+viewer.add_labels(strokes_round(CENTRES[0]))
+panel = segment_panel.SegmentPanel(viewer)
+panel.objects.accept()
+settle(panel)
+psutil.Process().kill()
+"""
+
+
+def test_work_is_offered_back_after_a_killed_process(viewer, open_panel):
+    assert subprocess.run([sys.executable, "-c", KILLED], cwd=Path(__file__).parents[1]).returncode
+    viewer.add_image(IMAGE[::-1], name="unrelated")
+    panel = open_panel()
+    assert panel.project.offer.native.isHidden()
+    panel.workspace.images.image.layer = viewer.add_image(IMAGE, name="a")
+    settle(panel)
+    assert not panel.project.offer.native.isHidden()
+    panel.project.restore_button.native.click()
+    settle(panel)
+    assert dice(viewer.layers["a objects"].data == 2, MASKS[0]) > 0.95
+    assert panel.project.offer.native.isHidden() and panel.brushes.object_label == 3
+
+
+def test_a_panel_opened_again_finds_its_objects(viewer, panel, open_panel):
+    accept(panel, CENTRES[0])
+    panel.shut_down()
+    second = open_panel()
+    assert second.project.offer.native.isHidden()
+    accept(second, CENTRES[1])
+    assert numbers_in(second.objects.table, "id") == [2, 3] and len(unsaved_work(None)) == 1
