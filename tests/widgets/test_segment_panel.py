@@ -242,6 +242,10 @@ def test_where_next_and_stepping_through_strokes(viewer, open_panel):
         settle(panel)
         (axis,) = viewer.dims.not_displayed
         assert f"slice {viewer.dims.current_step[axis]} of axis {axis}" in panel.status.value
+        assert viewer.layers["where next"].data.tolist() == [list(viewer.dims.current_step)]
+    panel.objects.accept()
+    settle(panel)
+    assert viewer.dims.order == (0, 1, 2) and not viewer.layers["where next"].visible
 
 
 def test_a_huge_lazy_image_gets_layers_that_cost_nothing(viewer, open_panel):

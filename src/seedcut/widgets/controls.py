@@ -7,7 +7,7 @@ from typing import Any
 from magicgui import widgets
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QSizePolicy
 from superqt import QCollapsible
 
 
@@ -21,8 +21,12 @@ def column(*parts: Any) -> Any:
 
 def form(*parts: Any) -> Any:
     """Stack controls, each beside its label."""
-    container = _tight(widgets.Container())
-    container.extend(parts)  # unlike the constructor, this lines the labels up
+    container = _tight(widgets.Container(widgets=parts))
+    # magicgui lines up only the labels that are showing.
+    texts = {part.label for part in parts if not isinstance(part, widgets.CheckBox)}
+    labels = [one for one in container.native.findChildren(QLabel) if one.text() in texts]
+    for label in labels:
+        label.setFixedWidth(max(one.sizeHint().width() for one in labels) + 8)
     return container
 
 

@@ -17,9 +17,10 @@ def show_demo() -> None:
 def open_demo(viewer: Any) -> Any:
     """Fill a viewer with the demo and start the run. Returns the panel."""
     _, panel = viewer.window.add_plugin_dock_widget(PLUGIN, "Segment")
-    QApplication.processEvents()  # lays the window out, so that the image is fitted to what is left
     *_, seeds = viewer.open_sample(PLUGIN, "coins")
     seeds.brush_size = 4
     panel.brushes.paint_background()
     panel.running.run()
+    QApplication.processEvents()  # lays the window out, so that the image fits what is left
+    viewer.reset_view()
     return panel

@@ -6,16 +6,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.layers import Points
 
 from seedcut.annotation import boxes
 from seedcut.annotation.segmenter import RegionSegmenter
 from seedcut.annotation.where_next import where_next
 from seedcut.errors import InputError
 from seedcut.widgets.controls import row
-from seedcut.widgets.geometry import sliced_axes, voxel_in_view
+from seedcut.widgets.geometry import geometry_of, sliced_axes, voxel_in_view
+from seedcut.widgets.outputs import add_output, outputs_of
 from seedcut.widgets.runner import Task
 from seedcut.widgets.running import Running
 from seedcut.widgets.workspace import Workspace
+
+_RING, _RING_PIXELS = "where next", 40
 
 
 def go_to(viewer: Any, layer: Any, voxel: Sequence[float], *, centre: bool = True) -> None:
@@ -44,6 +48,15 @@ class Navigation:
             "Strokes ▶", "Go to the next slice with strokes.", partial(self.step, 1)
         )
         self.row = row(self.where_button, self.previous_button, self.next_button)
+        self._users_order: tuple[int, ...] | None = None
+        workspace.strokes_read.connect(self._hide_ring)
+
+    def turn_back(self) -> None:
+        """Return to the axes that the user was looking along before `where_next`."""
+        order, self._users_order = self._users_order, None
+        dims = self._workspace.viewer.dims
+        if order is not None and len(order) == dims.ndim:
+            dims.order = order
 
     def where_next(self) -> None:
         workspace = self._workspace
@@ -88,12 +101,29 @@ class Navigation:
         viewer, image = workspace.viewer, workspace.images.layer
         extra = viewer.dims.ndim - image.ndim
         spatial = workspace.images.picture().spatial(range(image.ndim))
-        where = f"at {tuple(voxel)}"
+        where = ""
         if len(spatial) > 2:
             viewer.dims.ndisplay = 2
             if axis not in sliced_axes(viewer, image):
+                self._users_order = self._users_order or viewer.dims.order
                 shown = [extra + other for other in spatial if other != axis][-2:]
                 viewer.dims.order = [a for a in range(viewer.dims.ndim) if a not in shown] + shown
-            where = f"in slice {voxel[axis]} of axis {axis}"
+            where = f", in slice {voxel[axis]} of axis {axis}"
         go_to(viewer, image, voxel)
-        workspace.panel.say(f"The result is most in doubt {where}. Paint what you see there.")
+        self._show_ring(voxel)
+        workspace.panel.say(f"The result is most in doubt at the ring{where}. Paint what you see.")
+
+    def _show_ring(self, voxel: list[int]) -> None:
+        viewer, image = self._workspace.viewer, self._workspace.images.layer
+        ring = outputs_of(viewer, image).get(_RING)
+        if ring is None:
+            look = {"face_color": "transparent", "border_color": "yellow", "border_width": 0.1}
+            ring = Points(ndim=image.ndim, name=_RING, **look, **geometry_of(image))
+            add_output(viewer, image, _RING, ring, self._workspace.seeds_choice.layer)
+        ring.data, ring.selected_data, ring.visible = [voxel], set(), True
+        ring.size = _RING_PIXELS / viewer.scene.camera.zoom / abs(image.scale[-1])
+
+    def _hide_ring(self) -> None:
+        workspace = self._workspace
+        if (ring := outputs_of(workspace.viewer, workspace.images.layer).get(_RING)) is not None:
+            ring.visible = False

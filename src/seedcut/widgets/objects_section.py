@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from magicgui import widgets
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView
+from psygnal import Signal
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate
 
 import seedcut
 from seedcut.annotation.frames import carried
@@ -24,6 +25,8 @@ _ACCEPTING = "Accepting"
 
 
 class ObjectsSection:
+    accepted = Signal()
+
     def __init__(self, workspace: Workspace, running: Running, brushes: Brushes) -> None:
         self._workspace, self._running, self._brushes = workspace, running, brushes
         self._panel = panel = workspace.panel
@@ -52,10 +55,11 @@ class ObjectsSection:
 
         self.table = widgets.Table(tooltip="The accepted objects. Click one to go to it.")
         self.table.read_only = True
-        self.table.min_height, self.table.max_height = 110, 170
+        self.table.min_height = self.table.max_height = 140
         view = self.table.native
         view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        view.setItemDelegate(QStyledItemDelegate(view))  # magicgui's would pad the decimals
         view.verticalHeader().hide()
         view.verticalHeader().setDefaultSectionSize(22)
         view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -134,6 +138,7 @@ class ObjectsSection:
                 workspace.seeds.add(onward)
                 self._brushes.switch_to(ids[-1])
         self._running.clear(sorted({frame for frame, _ in acceptance.strokes}))
+        self.accepted.emit()
         if onward is not None:
             image, time_axis = workspace.images.layer, workspace.images.time_axis
             voxel = voxel_in_view(workspace.viewer, image)

@@ -43,7 +43,7 @@ class Panel(widgets.Container):
 
     def lay_out(self, *parts: Any) -> None:
         self.body = column(*parts)
-        self.body.native.layout().addStretch()
+        self.body.native.layout().addStretch(1)
         scroll = QScrollArea()
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)

@@ -10,7 +10,7 @@ from napari.utils.colormaps import label_colormap
 
 from seedcut.annotation import boxes
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.sparse_array import SparseArray, blank
+from seedcut.annotation.sparse_array import blank
 from seedcut.errors import InputError
 from seedcut.label_ids import number_labels
 from seedcut.progress import Progress
@@ -75,11 +75,8 @@ class PaintedSeeds:
     def brush(self) -> int:
         return int(self.layer.selected_label)
 
-    def events(self) -> list[Any]:
-        events = self.layer.events
-        # `set_data` reports an edit made from code, but also every move of a slider.
-        is_quick_to_read = isinstance(self.layer.data, np.ndarray | SparseArray)
-        return [events.paint, events.data, *([events.set_data] if is_quick_to_read else [])]
+    def edit_events(self) -> list[Any]:
+        return [self.layer.events.paint, self.layer.events.data]
 
     def reader(self) -> Reader:
         return partial(
@@ -151,7 +148,7 @@ class PointSeeds(LabelledPoints):
         super().__init__(layer)
         self._image, self._history = image, history
 
-    def events(self) -> list[Any]:
+    def edit_events(self) -> list[Any]:
         return [self.layer.events.data, self.layer.events.features]
 
     def reader(self) -> Reader:

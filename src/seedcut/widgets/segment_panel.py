@@ -57,6 +57,7 @@ class SegmentPanel(Panel):
             self.guides_fold,
             self.advanced_fold,
         )
+        objects.accepted.connect(self.navigation.turn_back)
         workspace.images.changed.connect(self._show_time_controls)
         workspace.images.show_what_applies()
         parameters.show_what_applies()

@@ -124,7 +124,7 @@ class ShapePanel(Panel):
             # A volume's middle goes to the slice in view.
             depth = np.array([0.0] * sheet.ndim + list(self.viewer.dims.point))[-sheet.ndim : -2]
             depth -= scale * (np.array(sheet.shape[:-2]) // 2)
-            units = self.viewer.layers[0].units[-1] if self.viewer.layers else None
+            units = str(self.viewer.layers[0].units[-1]) if self.viewer.layers else None
             layer = Image(
                 sheet,
                 name=name,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from magicgui import widgets
 from napari.layers import Labels, Points
 from psygnal import Signal
@@ -11,7 +12,7 @@ from psygnal import Signal
 from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import OBJECT_DTYPE, Measured, StrokeBook, measure
-from seedcut.annotation.sparse_array import blank
+from seedcut.annotation.sparse_array import SparseArray, blank
 from seedcut.errors import InputError
 from seedcut.widgets.geometry import data_on_grid, geometry_events, grid_shape, is_on_grid
 from seedcut.widgets.guide_form import GuideForm
@@ -174,12 +175,16 @@ class Workspace:
             events = [layer.events.data, *painted, *geometry_events(layer)]
             self._watched.add(events, self._edited_soon)
         if self._seeds is not None:
-            events = self._seeds.events() + geometry_events(self._seeds.layer)
-            self._watched.add(events, self._read_strokes_soon)
-            if isinstance(self._seeds, PaintedSeeds):
-                self._watched.add([self._seeds.layer.events.colormap], self._copy_colours)
+            layer = self._seeds.layer
+            self._watched.add(self._seeds.edit_events(), self._strokes_touched)
+            self._watched.add(geometry_events(layer), self._read_strokes_soon)
+            # An edit from code shows only as `set_data`, which every slider sends too.
+            if isinstance(layer, Labels) and isinstance(layer.data, np.ndarray | SparseArray):
+                self._watched.add([layer.events.set_data], self._read_strokes_soon)
+            if isinstance(layer, Labels):
+                self._watched.add([layer.events.colormap], self._copy_colours)
         if (layer := self.objects_layer) is not None:
-            self._watched.add([layer.events.paint, layer.events.data], self._read_objects_soon)
+            self._watched.add([layer.events.paint, layer.events.data], self._objects_touched)
 
     def _copy_colours(self) -> None:
         for layer in outputs_of(self.viewer, self.images.layer).values():
@@ -188,6 +193,16 @@ class Workspace:
 
     def _undone(self) -> None:
         self._read_strokes_soon()
+        self._objects_touched()
+
+    def _strokes_touched(self) -> None:
+        # An edit may come before the first reading, which must then count as a change.
+        if self.strokes is None:
+            self.strokes = Marks.none(self.images.layer.ndim)
+        self._read_strokes_soon()
+
+    def _objects_touched(self) -> None:
+        self._objects_reader.cancel()  # or it might take the edit for what was there before
         self._read_objects_soon()
 
     def _read_strokes(self) -> None:
