@@ -1,6 +1,6 @@
 """The random walker's speed, accuracy and memory, beside scikit-image.
 
-python benchmarks/walk_speed.py DATA [ROW ...]
+python benchmarks/walk_speed.py DATA [ROW ...] [--all-modes]
 """
 
 import argparse
@@ -87,7 +87,8 @@ def run_peer(image, seeds, mode, pipe):
 def fastest_peer(name, n_labels):
     """Return scikit-image's seconds, probabilities and mode. Slower modes are cut short."""
     image, best = load(name), None
-    for mode in ["cg_mg", "cg_j", "bf"][: 3 if image.ndim == 2 else 2]:
+    others = ["cg_j", "bf"] if image.ndim == 2 else ["cg_j"]
+    for mode in ["cg_mg", *others] if ALL_MODES else ["cg_mg"]:
         ours, theirs = multiprocessing.Pipe()
         arguments = image, strokes(image.shape, n_labels), mode, theirs
         process = multiprocessing.Process(target=run_peer, args=arguments)
@@ -239,8 +240,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS | ON_REQUEST)}")
+    parser.add_argument("--all-modes", action="store_true", help="try the peer's other modes too")
     options = parser.parse_args()
-    DATA, started = options.data, time.perf_counter()
+    DATA, ALL_MODES, started = options.data, options.all_modes, time.perf_counter()
     chosen = [(ROWS | ON_REQUEST)[name] for name in options.rows or ROWS]
     header = ["case", "seedcut", "compared with", "result", "target"]
     print_table(header, (row for rows in chosen for row in rows()))

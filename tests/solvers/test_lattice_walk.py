@@ -77,6 +77,12 @@ def test_hundreds_of_faint_walls_in_series_are_not_lost_in_rounding(rows):
     np.testing.assert_allclose(walk_probabilities(weights, numbers, 2)[1], expected, atol=1e-3)
 
 
+def test_a_single_voxel_follows_its_priors():
+    numbers, priors = np.zeros((1, 1), np.int32), np.float32([[[3]], [[1]]])
+    probabilities = walk_probabilities(contrast_weights(numbers, 0), numbers, 2, priors)
+    np.testing.assert_allclose(probabilities.ravel(), [0.75, 0.25], atol=1e-6)
+
+
 def test_every_voxel_seeded():
     numbers = np.random.default_rng(4).integers(1, 4, (12, 13), np.int32)
     probabilities = walk_probabilities(contrast_weights(numbers, 0), numbers, 3)

@@ -1,7 +1,9 @@
 """The random walker on a lattice: every label's probabilities, from unchecked input."""
 
+import threading
+import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -58,26 +60,39 @@ def walk_probabilities(
         )
         for row in range(n_labels - 1)
     )
-    run_together(solves, n_labels - 1, stage(progress, 0.25, 1))
+    run_together(solves, stage(progress, 0.25, 1))
     system.fill_reached(probabilities[-1])
     split_range(_complete, numbers.size, probabilities.reshape(n_labels, -1))
     return probabilities
 
 
-def run_together(solves: Iterable[Iterator[float]], count: int, report: Progress) -> None:
-    """Run `count` solves to their ends, one to a thread, and report from the calling thread.
+def run_together(solves: Iterable[Iterator[float]], report: Progress, seconds: float = 0) -> None:
+    """Run the solves to their ends, one to a thread, and report from the calling thread.
 
     Whole iterations side by side leave no core idle on the coarse levels. A solve that is left
-    alone spreads over the cores by itself.
+    alone spreads over the cores by itself. The threads meet for a report after every iteration,
+    or once `seconds` have passed, which suits iterations of unequal length.
     """
-    waiting = iter(solves)
-    running: list[Iterator[float]] = []
-    finished, reported = 0, 0.0
-    while running := running + list(islice(waiting, THREADS - len(running))):
-        shares = map_threads(lambda solve: next(solve, None), running)
-        running = [solve for solve, share in zip(running, shares, strict=True) if share is not None]
-        finished += shares.count(None)
-        reported = max(reported, (finished + sum(filter(None, shares))) / count)
+    waiting, lock = deque(solves), threading.Lock()
+    count, reported = len(waiting), 0.0
+
+    def take() -> Iterator[float] | None:
+        with lock:
+            return waiting.popleft() if waiting else None
+
+    def advance(deadline: float) -> tuple[Iterator[float], float] | None:
+        for solve in iter(take, None):
+            for share in solve:
+                if time.monotonic() >= deadline:
+                    return solve, share
+        return None
+
+    while waiting:
+        deadlines = [time.monotonic() + seconds] * min(THREADS, len(waiting))
+        paused = list(filter(None, map_threads(advance, deadlines)))
+        waiting.extendleft(solve for solve, _ in paused)
+        done = count - len(waiting) + sum(share for _, share in paused)
+        reported = max(reported, done / count)
         report(reported)
 
 

@@ -1,9 +1,9 @@
 """The random walker for many labels: who wins each voxel, with no labels-by-voxels array.
 
 Priors screen a label: its probability dies away with distance from its own seeds and priors. Each
-label is therefore solved in a box, whose faces reflect. A face moves outwards until the label's
-probability on it is small. The error on the faces is then smaller still, and it fades on the way
-back to where the label competes.
+label is therefore solved in a box, whose faces absorb about as much as the lattice beyond them
+would. A face moves outwards until the label's probability on it is small. The error on the faces
+is then smaller still, and it fades on the way back to where the label competes.
 """
 
 import math
@@ -21,15 +21,15 @@ from seedcut.solvers.multigrid.system import LatticeSystem
 Box = tuple[slice, ...]
 
 # The most probability that a label may have on a face of its box.
-_NEGLIGIBLE = 0.05
+_NEGLIGIBLE = 0.08
 # A label's first box holds every voxel where it has this share of the priors.
 _SHARE = 0.1
-# The faces cause errors of about _NEGLIGIBLE², so a box needs no solve that is much closer.
+# The faces cause errors of this order, so a box needs no closer solve.
 _BOX_TOLERANCE = 2e-3
 # Past this share of the lattice, a box's own set-up costs more than the box saves.
 _LARGEST_BOX = 0.6
 # The first margin, in screening lengths.
-_MARGIN = 1.8
+_MARGIN = 1.4
 
 
 class SparsePriors(NamedTuple):
@@ -64,7 +64,7 @@ def walk_winners(
     contest = _Contest(weights, numbers, priors)
     boxes = contest.first_boxes(n_labels)
     solves = (contest.enter(number, box) for number, box in enumerate(boxes, 1) if box is not None)
-    run_together(solves, n_labels, stage(progress, 0.05, 1))
+    run_together(solves, stage(progress, 0.05, 1), seconds=0.25)
     return contest.winners, contest.best, contest.second
 
 
@@ -147,11 +147,19 @@ class _Contest:
         ]
 
     def _system_of(self, box: Box) -> LatticeSystem:
-        if box == self._whole:
+        if box == self._whole or self._total is None:
             with self._lock:
                 return self._whole_system
-        total = None if self._total is None else self._total[box]
-        return LatticeSystem(self._weights_in(box), self._numbers[box], total)
+        ground = self._total[box].copy()
+        for axis, span in enumerate(box):
+            for end, edge in ((0, span.start - 1), (-1, span.stop - 1)):
+                if 0 <= edge < self._weights[axis].shape[axis]:
+                    # The conductance of an endless chain with this face's weights and priors.
+                    weights = self._weights[axis][(*box[:axis], edge, *box[axis + 1 :])]
+                    face = (*[slice(None)] * axis, end)
+                    total = self._total[box][face]
+                    ground[face] += np.sqrt(total) * np.sqrt(total / 4 + weights) - total / 2
+        return LatticeSystem(self._weights_in(box), self._numbers[box], ground)
 
     @cached_property
     def _whole_system(self) -> LatticeSystem:

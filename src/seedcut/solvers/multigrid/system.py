@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -96,7 +97,8 @@ class LatticeSystem:
         largest correction: unlike a norm of the residual, that sees weakly attached islands.
         """
         seeds = slice(*np.searchsorted(self._seed_numbers, [number, number + 1]))
-        source, solution = self._pull_of(seeds, prior), self._board.pack(start)
+        # The source is quick to build, and so takes no memory during the iterations.
+        source, solution = partial(self._pull_of, seeds, prior), self._board.pack(start)
         if start is not None:
             solution *= self._is_reached
         iterations = yield from self._improve(source, solution, tolerance, start is None)
@@ -110,17 +112,22 @@ class LatticeSystem:
         out.reshape(-1)[self._seed_voxels] = self._seed_numbers == number
 
     def _improve(
-        self, source: np.ndarray, solution: np.ndarray, tolerance: float, is_zero: bool
+        self,
+        source: Callable[[], np.ndarray],
+        solution: np.ndarray,
+        tolerance: float,
+        is_zero: bool,
     ) -> Generator[float, None, int]:
         """Run conjugate gradients from the field `solution`; return the count of iterations."""
         stencil = self._stencil
-        residual, work, step, product = np.zeros((4, self._board.length))
-        for colour, out in ((RED, work), (BLACK, residual)):
-            out[:] = source[colour]
-            if not is_zero:
+        residual, work, step = (np.zeros(self._board.length) for _ in range(3))
+        work[:], residual[:] = source()
+        if not is_zero:
+            for colour, out in ((RED, work), (BLACK, residual)):
                 self._run(fine.subtract_outflow, stencil, colour, self._ground, solution, out)
         work *= stencil.red_inverse
         self._run(fine.eliminate_red, stencil, work, residual)
+        product = np.zeros(self._board.length)
         direction = solution[RED]  # free until the end, when the red follow from the black
         vectors = (step, work, direction, product, solution[BLACK], residual)
         self._run(_advance, 0.0, 0.0, stencil.black_diagonal, *vectors)
@@ -138,8 +145,9 @@ class LatticeSystem:
             alpha, energy = (descent / energy, energy) if energy > 0 else (0.0, math.inf)
             largest = np.max(self._run(_advance, alpha, beta, stencil.black_diagonal, *vectors))
             if largest < tolerance:
+                del vectors, product
                 step[:] = solution[BLACK]
-                self._run(fine.solve_red, stencil, source, step, work)
+                self._run(fine.solve_red, stencil, source(), step, work)
                 solution[RED] = work
                 return iteration
             yield min(1.0, max(0.0, math.log(largest) / math.log(tolerance)))
