@@ -1,0 +1,46 @@
+"""The default priors on a mesh: the looks of images, and nearness along the surface."""
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from seedcut.image.mesh import Mesh
+from seedcut.image.scene import Scene
+from seedcut.image.strokes import Strokes
+from seedcut.priors.appearance import Appearance
+from seedcut.priors.beliefs import Beliefs, softmax
+from seedcut.priors.marked import WEIGHTS
+
+_SIMILAR_SMOOTHING = 3.0  # in edges
+
+
+def marked_mesh_beliefs(
+    mesh: Mesh, affinities: np.ndarray, values: Scene | None, strokes: Strokes
+) -> Beliefs:
+    """Favour the label whose seeds are near, by paths that avoid boundaries, and look alike."""
+    with np.errstate(divide="ignore"):
+        costs = mesh.graph(np.where(affinities > 0, mesh.lengths / np.sqrt(affinities), 0))
+    distances = [
+        dijkstra(costs, indices=strokes.voxels[strokes.voxel_numbers == number], min_only=True)
+        for number in range(1, strokes.n_labels + 1)
+    ]
+    scores = -(WEIGHTS["edge nearness"] + WEIGHTS["look nearness"]) * np.log1p(
+        distances, dtype=np.float32
+    )
+    if values is not None:
+        appearance = Appearance.of(values)
+        looks = appearance.log_densities(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
+        scores += WEIGHTS["stroke looks"] * np.take(looks, appearance.codes, axis=1)
+    shares = softmax(scores)
+    # A click says little about an object's extent, so the walk smooths over an object's width.
+    return Beliefs(shares, 1 / max(float(shares.mean(axis=0) @ mesh.areas), 1))
+
+
+def similar_mesh_beliefs(values: Scene, strokes: Strokes) -> Beliefs:
+    """Favour the label whose seeds look like the node, wherever they are."""
+    appearance = Appearance.of(values)
+    counts = appearance.counts(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
+    table = softmax(np.log(appearance.densities(counts) + np.float32(1e-30)))
+    shares = np.take(table, appearance.codes, axis=1)
+    if values.valid is not None:
+        shares *= values.valid
+    return Beliefs(shares, _SIMILAR_SMOOTHING**-2)
