@@ -63,7 +63,7 @@ def shrink_factors(shape: Sequence[int], steps: Sequence[float], voxels: float) 
 
 
 def _filter(values: np.ndarray, passes: Iterable[tuple[int, _Taps | None]]) -> np.ndarray:
-    values = np.require(values, np.float32, "CW")
+    values = np.require(values, np.float32, ["C", "W"])
     for axis, taps in passes:
         if taps is None:
             continue

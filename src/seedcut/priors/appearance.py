@@ -20,6 +20,8 @@ class Appearance:
     Attributes
     ----------
     codes : uint16 ndarray of shape (*shape)
+    centres : ndarray of shape (n_codes, n_features)
+        Each code's features, in bandwidths.
     frequencies : ndarray of shape (n_codes,)
         The share of the scene that has each code.
     spread : float32 ndarray of shape (n_codes, n_codes)
@@ -27,6 +29,7 @@ class Appearance:
     """
 
     codes: np.ndarray
+    centres: np.ndarray
     frequencies: np.ndarray
     spread: np.ndarray
 
@@ -51,7 +54,7 @@ class Appearance:
         frequencies = (frequencies + 0.2 / n_codes).astype(np.float32)  # the sample misses some
         squared = sum(np.subtract.outer(centre, centre) ** 2 for centre in centres.T)
         spread = (1 + squared / (2 * _TAIL)) ** -_TAIL
-        return cls(codes, frequencies, spread / (spread @ frequencies)[:, np.newaxis])
+        return cls(codes, centres, frequencies, spread / (spread @ frequencies)[:, np.newaxis])
 
     def counts(
         self,

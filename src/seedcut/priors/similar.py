@@ -1,17 +1,21 @@
 """The default priors for finding everything that looks like the strokes."""
 
+import math
 
 import numpy as np
 
 from seedcut.image.coarse import Coarse
 from seedcut.image.scene import Scene, sample_voxels, smoothed
 from seedcut.image.strokes import Strokes
+from seedcut.image.weights import typical_contrast
 from seedcut.priors.appearance import Appearance
-from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs
+from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs, softmax
 
-_GAMMA = 0.02
+_GAMMA = 0.01
+_GAUSSIAN_WEIGHT = 0.75
 _TONE_WIDTHS = (1.0, 2.0)  # Gaussian widths, in voxels
 _TONE_BANDWIDTH = 0.4  # in standard deviations of a feature
+_NOISE_LIMIT = 4.0  # smoothing moves a voxel by at most this many times the noise
 _TEXTURE_OCTAVES = 4
 _TEXTURE_BANDWIDTH = 0.6
 # Texture starts to count, and has taken over, when tone misreads these shares of the strokes.
@@ -45,12 +49,33 @@ def similar_beliefs(scene: Scene, strokes: Strokes) -> Beliefs:
 
 
 def _posterior(appearance: Appearance, counts: np.ndarray) -> np.ndarray:
-    densities = appearance.densities(counts) + np.float32(1e-30)
-    return densities / densities.sum(axis=0)
+    """Each label's share of each code, from one Gaussian per label and from the kernel density.
+
+    The Gaussian reaches past the few looks that strokes sample, and further for a varied label;
+    the kernel density follows a label that has several looks.
+    """
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    offsets = appearance.centres - (shares @ appearance.centres)[:, np.newaxis]
+    own = (offsets * shares[..., np.newaxis]).transpose(0, 2, 1) @ offsets
+    covariances = 0.8 * own + 0.2 * own.mean(axis=0) + 0.5 * np.eye(own.shape[1])
+    squared = (offsets @ np.linalg.inv(covariances) * offsets).sum(axis=2)
+    gaussian = -(squared + np.linalg.slogdet(covariances)[1][:, np.newaxis]) / 2
+    density = np.log(appearance.densities(counts) + np.float32(1e-30))
+    scores = _GAUSSIAN_WEIGHT * gaussian + (1 - _GAUSSIAN_WEIGHT) * density
+    return softmax(scores).astype(np.float32)
 
 
 def _tones(scene: Scene) -> Appearance:
-    features = np.concatenate([smoothed(scene, scene.channels, width) for width in _TONE_WIDTHS])
+    """Describe each voxel by its value with the noise smoothed away, but not the sharp edges.
+
+    A plain blur would ring each bright object with the label of a middling brightness.
+    """
+    changes = [smoothed(scene, scene.channels, width) - scene.channels for width in _TONE_WIDTHS]
+    for index, channel in enumerate(scene.channels):
+        limit = _NOISE_LIMIT * math.sqrt(typical_contrast(changes[0][index] ** 2, scene.valid))
+        for change in changes:
+            np.add(change[index].clip(-limit, limit), channel, out=change[index])
+    features = np.concatenate(changes)
     depth = 7 if len(scene.channels) == 1 else 9
     return Appearance.from_features(scene, _standardised(scene, features), _TONE_BANDWIDTH, depth)
 
@@ -60,11 +85,9 @@ def _texture_shares(scene: Scene, strokes: Strokes) -> np.ndarray:
     blocks = coarse.blocks_of(strokes.voxels)
     counts = textures.counts(blocks, strokes.voxel_numbers, strokes.n_labels)
     # One round of self-training fills in what the strokes missed. More rounds drift.
-    found = _posterior(textures, counts) * textures.frequencies
-    counts = sum(
-        weight * each / each.sum(axis=1, keepdims=True)
-        for weight, each in ((0.3, counts), (0.7, found))
-    )
+    found = _posterior(textures, counts) * textures.frequencies + 1e-12
+    counts = 0.3 * counts / counts.sum(axis=1, keepdims=True)
+    counts += 0.7 * found / found.sum(axis=1, keepdims=True)
     return coarse.interpolate(np.take(_posterior(textures, counts), textures.codes, axis=1))
 
 

@@ -123,7 +123,7 @@ def _training_set(
     row, *within = np.unravel_index(picks, chance.shape)
     last = len(stack.positions) - 1
     before, after = np.abs(row - 1).clip(0, last), (last - np.abs(last - row - 1)).clip(0, last)
-    guesses = (outlines[:, before, *within] + outlines[:, after, *within]).T / 2
+    guesses = np.array([each[before, *within] + each[after, *within] for each in outlines]).T / 2
     numbers = stack.numbers[row, *within]
     within.insert(stack.axis, stack.positions[row])
     return np.ravel_multi_index(within, stack.scene.shape), numbers, guesses
