@@ -49,7 +49,7 @@ def walk_probabilities(
     system = LatticeSystem(weights, numbers, None if priors is None else priors.sum(axis=0))
     probabilities = np.empty((n_labels, *numbers.shape), np.float32)
     # The last label is what the others leave, so it collects their errors.
-    tolerance /= max(1, (n_labels - 1) / 2)
+    tolerance /= max(1, (n_labels - 1) / 4)
     solves = (
         system.solve(
             row + 1,

@@ -83,7 +83,7 @@ class Level:
         mass = self._diagonal.astype(np.float32)
         # In many dimensions even a node's heaviest edge is a small share of its mass.
         degree = 2 * sum(len(edges.weights) for edges in graph.edges) / self.size
-        weakest = 0.9 / max(degree, 10)
+        weakest = 0.72 / max(degree, 8)
         (self._owners,), coarse = coarsen(shares, mass[None], graph.ground[None], 2, weakest)
         self._coarser = build_level(coarse, self.size)
         self.is_reached: np.ndarray = (graph.ground > 0) | self._coarser.is_reached[self._owners]

@@ -63,9 +63,9 @@ class LatticeSystem:
         self._run(fine.fill_diagonals, self._stencil, ground, mass)
 
         shares = [_share_of(packed, board.strides, *span) for span in self._spans]
-        owners, graph = coarsen(
-            shares, mass, ground, rounds=3, weakest=1 / (4 * len(board.strides) + 6)
-        )
+        # With even weights, one edge is this share of the mass of four nodes: eight can merge.
+        weakest = 1 / (8 * len(board.strides))
+        owners, graph = coarsen(shares, mass, ground, 3, weakest)
         self._owners = owners[BLACK].copy()
         self._coarse = build_level(graph, numbers.size)
         if self._coarse.is_reached[1:].all():
