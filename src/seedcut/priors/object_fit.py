@@ -9,6 +9,7 @@ from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.parameters.shape import ShapeParameters
 from seedcut.priors.blanks import find_blanks
+from seedcut.priors.edge_pull import edge_pull
 from seedcut.priors.outline import Outline, bounding_box, widened
 from seedcut.priors.pose import homogeneous
 from seedcut.priors.regions import Regions
@@ -75,6 +76,7 @@ class ObjectFit:
             slice(side.start, side.stop, int(n)) for side, n in zip(box, strides, strict=True)
         )
         self._window_steps = self._steps * strides
+        self._channels = np.stack([self._in_window(channel) for channel in scene.channels])
         self._origin = self._steps * [side.start for side in box]
 
         places = np.stack(np.unravel_index(strokes.voxels, scene.shape), axis=1)[:, self._is_long]
@@ -90,6 +92,8 @@ class ObjectFit:
         lead = regions.score(self.number)
         lead -= rival
         lead *= self._seen
+        if self._parameters.mu:
+            self._pull_to_edges(lead)
         self._place(*(self._in_window(each) for each in (lead, self._seen, numbers)))
 
         odds = (self.prior + np.float32(_PRIOR_FLOOR)) / (np.float32(1 + _PRIOR_FLOOR) - self.prior)
@@ -98,6 +102,15 @@ class ObjectFit:
 
     def _in_window(self, values: np.ndarray) -> np.ndarray:
         return values.squeeze()[self._window]
+
+    def _pull_to_edges(self, lead: np.ndarray) -> None:
+        """Shift the lead, in place, so that the boundary moves to edges that face as it does."""
+        windowed = (self._in_window(each) for each in (lead, self.prior, self._seen))
+        pull = edge_pull(self._channels, self._size / self._window_steps, *windowed)
+        for axis, side in enumerate(self._window):
+            nearest = (np.arange(side.stop - side.start) + side.step // 2) // side.step
+            pull = pull.take(nearest, axis, mode="clip")
+        lead.squeeze()[tuple(slice(side.start, side.stop) for side in self._window)] += pull
 
     def _place(self, lead: np.ndarray, seen: np.ndarray, numbers: np.ndarray) -> None:
         """Fit the model to the label's `lead` over its rivals, and draw the prior."""

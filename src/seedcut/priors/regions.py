@@ -14,7 +14,7 @@ from seedcut.priors.outline import Box, bounding_box, spread_voxels, widened
 # No term is ever certain, so that the others can overrule it.
 _START_FLOOR = 0.05
 _LARGEST_LOOK_GAP = 3.0
-_LOOK_WEIGHT = 0.7
+_LOOK_WEIGHT = 0.5
 _SAMPLES = 20_000
 # Densities are fitted up to this share of the objects' extent away from them.
 _MARGIN = 0.2

@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from seedcut.priors.edge_pull import edge_pull
+
+RADIUS = np.hypot(*(np.indices((140, 140)) - 69.5)).astype(np.float32)
+
+
+def pulled_radius(start, image):
+    lead = (start - RADIUS) / 2
+    seen = np.ones(RADIUS.shape, bool)
+    lead += edge_pull(image[np.newaxis], np.full(2, 80.0), lead, expit(4 * lead), seen)
+    return np.sqrt((lead > 0).sum() / np.pi)
+
+
+@pytest.mark.parametrize("polarity", [1, -1])
+@pytest.mark.parametrize("start", [41, 45, 49])
+def test_a_boundary_moves_towards_the_steepest_part_of_a_broad_edge(start, polarity):
+    image = expit(polarity * (45 - RADIUS) / 2)
+    assert pulled_radius(start, image) == pytest.approx(45, abs=1.5)
+
+
+def test_nothing_moves_without_an_edge():
+    assert pulled_radius(41, np.ones_like(RADIUS)) == pytest.approx(41, abs=0.1)
