@@ -9,7 +9,7 @@ class ShapeParameters(Parameters):
     """How a shape model is fitted and how far it is followed."""
 
     mu: float = Field(
-        default=1.5,
+        default=1.3,
         ge=0,
         le=1e6,
         description="Weight of the shape model against the image (the poster's mu); 0 ignores it.",

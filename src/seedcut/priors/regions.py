@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.priors.appearance import Appearance
-from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.beliefs import Beliefs, softmax
 from seedcut.priors.outline import Box, bounding_box, spread_voxels, widened
 
 # No term is ever certain, so that the others can overrule it.
@@ -94,7 +93,7 @@ class Regions:
     def posterior(self) -> np.ndarray:
         """Return the scores as probabilities, shaped (n_labels, *shape); 0 where not decided."""
         scores = np.stack([self.score(number) for number in range(1, self.n_labels + 1)])
-        return softmax(scores, axis=0) * self.decided
+        return softmax(scores) * self.decided
 
     def best_rival(self, number: int) -> np.ndarray:
         """Return the highest score of any label but `number`."""
