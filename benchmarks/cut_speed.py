@@ -1,7 +1,8 @@
 """`solve_cut` beside PyMaxflow (build plus solve): python benchmarks/cut_speed.py DATA"""
 
 import argparse
-from collections.abc import Iterator
+import multiprocessing
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -68,38 +69,48 @@ def energy(mask: np.ndarray, weights: list[np.ndarray], cost: np.ndarray) -> flo
     return cut + abs(cost[mask != (cost < 0)]).sum()
 
 
-def compare(name: str, image: np.ndarray, data_term: str) -> tuple:
+def timed(solve: Callable, weights: list[np.ndarray], cost: np.ndarray) -> tuple[float, float]:
+    """Return the seconds that a solver takes, and the energy that it finds."""
+    seconds, mask = best_time(partial(solve, weights, cost), 1)
+    if seconds < LONG_RUN:
+        seconds = min(seconds, best_time(partial(solve, weights, cost), 2)[0])
+    return seconds, energy(mask, weights, cost)
+
+
+def compare(name: str, image: np.ndarray, data_term: str, patience: float) -> tuple[float, tuple]:
+    """Return the speed-up, a lower bound if PyMaxflow was stopped, and the table's row."""
     weights, cost = energy_terms(image, DATA_TERMS[data_term])
-    timed = []
-    for solve in solve_cut, pymaxflow_cut:
-        call = partial(solve, weights, cost)
-        seconds, mask = best_time(call, 1)
-        if seconds < LONG_RUN:
-            seconds = min(seconds, best_time(call, 2)[0])
-        timed.append((seconds, energy(mask, weights, cost)))
-    (ours, our_energy), (theirs, their_energy) = timed
-    if not np.isclose(our_energy, their_energy, rtol=1e-10):
-        raise SystemExit(f"{name}, {data_term}: energy {our_energy} against {their_energy}.")
+    ours, our_energy = timed(solve_cut, weights, cost)
     memory = peak_bytes(partial(solve_cut, weights, cost)) / cost.size
-    return name, data_term, theirs, ours, theirs / ours, memory
+    with multiprocessing.Pool(1) as pool:  # PyMaxflow can only be stopped with its process
+        try:
+            theirs, best = pool.apply_async(timed, (pymaxflow_cut, weights, cost)).get(patience + 1)
+        except multiprocessing.TimeoutError:
+            ratio = patience / ours
+            return ratio, (name, data_term, f"> {patience:g}", ours, f"> {ratio:.3g}", memory)
+    if not np.isclose(our_energy, best, rtol=1e-10):
+        raise SystemExit(f"{name}, {data_term}: energy {our_energy} against {best}.")
+    return theirs / ours, (name, data_term, theirs, ours, theirs / ours, memory)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--patience", type=float, default=20, help="seconds to wait for PyMaxflow")
+    parser.add_argument("--only", default="", help="keep the images whose names contain this")
+    arguments = parser.parse_args()
     solve_cut([np.ones(9999)], np.r_[1e-9, np.zeros(9998), -1])  # load every kernel
-    rows = []
+    ratios = []
 
-    def measured() -> Iterator[tuple]:
-        for name, image in images(data):
-            for data_term in DATA_TERMS:
-                rows.append(compare(name, image, data_term))
-                yield rows[-1]
+    def rows() -> Iterator[tuple]:
+        for name, image in images(arguments.data):
+            for data_term in DATA_TERMS if arguments.only in name else ():
+                ratio, row = compare(name, image, data_term, arguments.patience)
+                ratios.append(ratio)
+                yield row
 
     header = "image", "data term", "PyMaxflow (s)", "solve_cut (s)", "speed-up", "bytes per voxel"
-    print_table(header, measured())
-    ratios = [row[4] for row in rows]
+    print_table(header, rows())
     print(f"Speed-up: median {np.median(ratios):.1f}, least {min(ratios):.1f}.")
 
 

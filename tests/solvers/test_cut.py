@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from seedcut.errors import Cancelled, InputError
-from seedcut.solvers import flow_bands, flow_push, flow_sweeps
+from seedcut.solvers import flow_push, flow_sweeps
 from seedcut.solvers.cut import LatticeCut, solve_cut
 
 
@@ -133,8 +133,7 @@ def test_one_part_of_a_lattice_does_not_round_another_away(scales):
 @pytest.mark.parametrize("shape", [(100_000,), (300, 301), (50, 40, 45)])
 @pytest.mark.parametrize(("threads", "free_phases"), [(1, 2), (5, 512)])
 def test_any_division_of_the_work_is_exact(shape, threads, free_phases, monkeypatch):
-    for module in flow_push, flow_sweeps, flow_bands:
-        monkeypatch.setattr(module, "THREADS", threads)
+    monkeypatch.setattr(flow_sweeps, "THREADS", threads)
     monkeypatch.setattr(flow_push, "_FREE_PHASES", free_phases)
     monkeypatch.setattr(flow_sweeps, "_SMALLEST_SLAB", 2)
     monkeypatch.setattr(flow_sweeps, "_LARGEST_SLAB", 2)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from seedcut.kernels import THREADS, split_range
+from seedcut.kernels import split_range
 from seedcut.progress import Progress
 from seedcut.solvers.flow_network import (
     STEPS_BETWEEN_REPORTS,
@@ -34,7 +34,7 @@ def finish_cut(network: Network, labels: np.ndarray, report: Progress) -> np.nda
     n_nodes = len(network.excess)
     signs = np.empty(n_nodes, np.int8)
     split_range(_start_nodes, n_nodes, network, signs, labels)
-    queues = np.empty((2, n_nodes + THREADS), np.int32)
+    queues = np.empty((2, n_nodes + 1), np.int32)
     reach = partial(_reach, network, signs, queues[0])
     borders = np.empty(n_nodes, bool)
     split_range(_find_borders, n_nodes, network, signs, borders)

@@ -6,13 +6,11 @@ of side settles more nodes, and draws excess and lack together at the cut.
 """
 
 from collections.abc import Callable
-from functools import partial
-from itertools import count, pairwise
+from itertools import count
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from seedcut.kernels import THREADS, map_threads
 from seedcut.solvers.flow_network import (
     STEPS_BETWEEN_REPORTS,
     Network,
@@ -27,10 +25,8 @@ SETTLED = np.iinfo(np.int32).max
 _UNSEEN = SETTLED - 1
 
 # How many nodes a phase may discharge after its wave, as a share of the nodes that it labelled.
-_LOCAL_WORK = 0.4
-_NODES_PER_THREAD = 5000
-# Later phases run on one thread and keep to one side for ever longer. That is plain push-relabel,
-# which is sure to end.
+_LOCAL_WORK = 0.5
+# Later phases keep to one side for ever longer: that is plain push-relabel, which is sure to end.
 _FREE_PHASES = 512
 
 
@@ -44,75 +40,51 @@ def settle(
     """Push flow until no path within `live` leads from excess to lack.
 
     `live` holds ascending int32 indices, and is overwritten. `labels` is `SETTLED` everywhere,
-    before and after. `queues` is int32 scratch, with two rows longer than `live` by `THREADS`.
+    before and after. `queues` is int32 scratch, with two rows longer than `live`.
     """
-    order, waiting = queues
+    order, ring = queues[:, : len(live) + 1]
     labels[live] = 0
     for phase in count():
-        is_free = phase < _FREE_PHASES
-        side = (phase if is_free else phase.bit_length()) % 2
-        n_live, n_targets = _label_targets(network, side, live, labels, order)
+        side = (phase if phase < _FREE_PHASES else phase.bit_length()) % 2
+        n_live, n_targets, n_sources = _label_targets(network, side, live, labels, order)
         live = live[:n_live]
-        if n_targets == 0:
+        if n_targets == 0 or n_sources == 0:
             labels[live] = SETTLED
             return
         head, tail = 0, n_targets
         while head < tail:
             report()
             head, tail = _label(network, side, labels, order, head, tail)
-        n_threads = max(1, min(THREADS, tail // _NODES_PER_THREAD)) if is_free else 1
-        shares = _share_out(network, live, waiting, n_threads, phase)
-        budget = int(_LOCAL_WORK * tail / n_threads) + 1
+        budget, first, last = int(_LOCAL_WORK * tail) + 1, 0, 0
         for stop in range(tail, n_targets, -STEPS_BETWEEN_REPORTS):
             report()
             nodes = order[max(stop - STEPS_BETWEEN_REPORTS, n_targets) : stop]
-            map_threads(partial(_wave, network, side, labels, nodes), shares)
-        while budget > 0 and any(ends[0] != ends[1] for *_, ends in shares):
+            last = _wave(network, side, labels, nodes, ring, last)
+        while budget and first != last:
             report()
             steps = min(budget, STEPS_BETWEEN_REPORTS)
-            map_threads(partial(_discharge_waiting, network, side, labels, steps), shares)
+            first, last = _discharge_waiting(network, side, labels, ring, first, last, steps)
             budget -= steps
-
-
-# A thread's first node and the one past its last; its ring of waiting nodes; the ring's two ends.
-Share = tuple[int, int, np.ndarray, np.ndarray]
-
-
-def _share_out(
-    network: Network, live: np.ndarray, waiting: np.ndarray, n_threads: int, phase: int
-) -> list[Share]:
-    """Give each thread a range of nodes that touches no other's.
-
-    The nodes between two ranges sit out a phase, so the gaps move from phase to phase.
-    """
-    shift = (phase % 3 - 1) * 0.1
-    cuts = [int(len(live) * (thread + shift) / n_threads) for thread in range(1, n_threads)]
-    reach = int(network.steps.max())
-    shares = []
-    for thread, (first, last) in enumerate(pairwise([0, *cuts, len(live)])):
-        start = int(live[first]) + reach if thread else 0
-        stop = int(live[last]) - reach if last < len(live) else len(network.excess)
-        ring = waiting[first + thread : last + thread + 1]
-        shares.append((start, stop, ring, np.zeros(2, np.int64)))
-    return shares
 
 
 @inner_kernel
 def _label_targets(
     network: Network, side: int, live: np.ndarray, labels: np.ndarray, order: np.ndarray
-) -> tuple[int, int]:
-    """Drop the nodes that the last phase did not reach, and queue this phase's targets."""
-    sign, n_live, n_targets = 1 - 2 * side, 0, 0
+) -> tuple[int, int, int]:
+    """Drop what the last phase did not reach, and queue the targets. Count nodes of each kind."""
+    sign, n_live, n_targets, n_sources = 1 - 2 * side, 0, 0, 0
     for node in live:
         if labels[np.uintp(node)] == _UNSEEN:
             labels[np.uintp(node)] = SETTLED
             continue
-        is_target = sign * network.excess[np.uintp(node)] < 0
+        excess = sign * network.excess[np.uintp(node)]
+        is_target = excess < 0
         labels[np.uintp(node)] = 0 if is_target else _UNSEEN
         live[np.uintp(n_live)] = order[np.uintp(n_targets)] = node
         n_live += 1
         n_targets += is_target
-    return n_live, n_targets
+        n_sources += excess > 0
+    return n_live, n_targets, n_sources
 
 
 @inner_kernel
@@ -138,30 +110,33 @@ def _label(
 
 
 @inner_kernel
-def _wave(network: Network, side: int, labels: np.ndarray, order: np.ndarray, share: Share) -> None:
+def _wave(
+    network: Network, side: int, labels: np.ndarray, order: np.ndarray, ring: np.ndarray, tail: int
+) -> int:
     """Discharge from the farthest node to the nearest, so that excesses merge on their way."""
-    start, stop, ring, ends = share
-    sign, tail = 1 - 2 * side, ends[1]
     for node in order[::-1]:
-        if start <= node < stop and sign * network.excess[np.uintp(node)] > 0:
+        if (1 - 2 * side) * network.excess[np.uintp(node)] > 0:
             tail = _discharge(network, side, labels, np.uintp(node), ring, tail, True)
-    ends[1] = tail
+    return tail
 
 
 @inner_kernel
 def _discharge_waiting(
-    network: Network, side: int, labels: np.ndarray, steps: int, share: Share
-) -> None:
-    """Discharge the nodes whose excess is stuck, first in, first out."""
-    start, stop, ring, ends = share
-    head, tail = ends[0], ends[1]
+    network: Network,
+    side: int,
+    labels: np.ndarray,
+    ring: np.ndarray,
+    head: int,
+    tail: int,
+    steps: int,
+) -> tuple[int, int]:
+    """Discharge nodes whose excess is stuck, first in, first out. Return the ring's ends."""
     while head != tail and steps:
-        node = ring[np.uintp(head)]
+        node = np.uintp(ring[np.uintp(head)])
         head = head + 1 if head + 1 < len(ring) else 0
+        tail = _discharge(network, side, labels, node, ring, tail, False)
         steps -= 1
-        if start <= node < stop:
-            tail = _discharge(network, side, labels, np.uintp(node), ring, tail, False)
-    ends[0], ends[1] = head, tail
+    return head, tail
 
 
 @inner_kernel

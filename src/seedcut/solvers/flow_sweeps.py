@@ -35,9 +35,9 @@ _UNITS = 2.0**30
 # In units. The limits keep float32 clear of overflow, and of slow subnormal numbers.
 _LEAST_CAPACITY, _MOST_CAPACITY, _MOST_EXCESS, _BIAS = 2.0**-60, 2.0**42, 2.0**50, 2.0**-10
 
-_SWEEPS_PER_PASS, _MOST_SWEEPS = 8, 640
+_SWEEPS_PER_PASS, _MOST_SWEEPS = 8, 1024
 # Sweeping stops once fewer nodes change side than this share per sweep made so far.
-_WORTHWHILE_CHANGE = 4e-5
+_WORTHWHILE_CHANGE = 3e-5
 _SAMPLE_SIZE = 20_000
 # In blocks: a smaller slab is not worth a thread, and a larger one delays cancelling.
 _SMALLEST_SLAB, _LARGEST_SLAB = 32, 2048
