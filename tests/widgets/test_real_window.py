@@ -185,7 +185,7 @@ def test_two_clicks_split_a_surface_at_its_neck(window):
     assert len(points) == 2
     assert np.linalg.norm(vertices - points[:, None], axis=2).min(axis=1).max() < 1
 
-    panel.method.value = "cut"
+    panel.parameters["method"].value = "cut"
     click(panel.run_button)
     settle(panel)
     result = window.layers["pair labels"]
@@ -193,7 +193,7 @@ def test_two_clicks_split_a_surface_at_its_neck(window):
     assert set(result.vertex_values[vertices[:, 2] > 26]) == {9}
     assert len(np.unique(result.vertex_colors, axis=0)) == 2
 
-    panel.method.value = "walk"
+    panel.parameters["method"].value = "walk"
     click(panel.run_button)
     settle(panel)
     assert [layer.name for layer in window.layers] == ["pair", "pair labels", "pair seeds"]

@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from blobs import CENTRES, SHAPE, ball, dice, discs, picture_of, strokes_round
-from real_window import numbers_in, settle
+from real_window import settle
 
 import seedcut
 from seedcut.io import load_parameters

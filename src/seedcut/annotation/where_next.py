@@ -14,19 +14,18 @@ class Suggestion(NamedTuple):
 
 
 def where_next(uncertainty: np.ndarray, spacing: Sequence[float]) -> Suggestion:
-    """Find the slice, on any axis, with the most doubt in patches wide enough to paint in."""
+    """Find the slice, on any axis, with the largest area in serious doubt."""
     from scipy import ndimage
 
-    # Every outline is uncertain, but only in a thin line, which smoothing and the power wear away.
-    width = 2 * np.round(1.5 * np.exp(np.log(spacing).mean()) / np.array(spacing)).astype(int) + 1
-    doubt = ndimage.uniform_filter(uncertainty, width) ** 4
+    doubt = np.square(np.square(uncertainty))  # slight doubt, spread widely, is no error
     axes = range(doubt.ndim)
     areas = [doubt.sum(axis=tuple(set(axes) - {axis})) / spacing[axis] for axis in axes]
     axis = int(np.argmax([area.max() if len(area) > 1 else -1 for area in areas]))
-    if doubt.ndim < 3:  # all of it is in view
-        return Suggestion(axis, tuple(map(int, np.unravel_index(doubt.argmax(), doubt.shape))))
     index = int(areas[axis].argmax())
-    plane = doubt.take(index, axis)
-    voxel = [int(position) for position in np.unravel_index(plane.argmax(), plane.shape)]
-    voxel.insert(axis, index)
+    is_sliced = doubt.ndim > 2
+    # Every outline is a thin line of doubt; smoothing finds a patch wide enough to paint in.
+    patches = ndimage.uniform_filter(doubt.take(index, axis) if is_sliced else doubt, 5)
+    voxel = [int(position) for position in np.unravel_index(patches.argmax(), patches.shape)]
+    if is_sliced:
+        voxel.insert(axis, index)
     return Suggestion(axis, tuple(voxel))

@@ -25,8 +25,9 @@ def form(*parts: Any) -> Any:
     # magicgui lines up only the labels that are showing.
     texts = {part.label for part in parts if not isinstance(part, widgets.CheckBox)}
     labels = [one for one in container.native.findChildren(QLabel) if one.text() in texts]
+    width = round(1.25 * max(one.sizeHint().width() for one in labels))  # napari's font is larger
     for label in labels:
-        label.setFixedWidth(max(one.sizeHint().width() for one in labels) + 8)
+        label.setFixedWidth(width)
     return container
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from magicgui import widgets
 from qtpy.QtCore import QCoreApplication, QTimer
-from qtpy.QtWidgets import QFrame, QScrollArea
+from qtpy.QtWidgets import QFrame, QLayout, QScrollArea
 
 from seedcut.errors import ConvergenceError, InputError
 from seedcut.widgets.controls import Connections, column, row, sentence
@@ -44,6 +44,7 @@ class Panel(widgets.Container):
     def lay_out(self, *parts: Any) -> None:
         self.body = column(*parts)
         self.body.native.layout().addStretch(1)
+        self.body.native.layout().setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         scroll = QScrollArea()
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)

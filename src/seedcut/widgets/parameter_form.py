@@ -8,6 +8,7 @@ from psygnal import Signal
 from pydantic.fields import FieldInfo
 
 from seedcut.io.parameter_file import METHOD_PARAMETERS, load_parameters, save_parameters
+from seedcut.parameters.base import Parameters
 from seedcut.widgets.controls import ask_to_open, ask_to_save, choice, row
 from seedcut.widgets.panel import Panel
 
@@ -16,12 +17,10 @@ _BASIC = ("find", "edges")
 _FILES = "Parameters (*.json)"
 
 
-def method_choice() -> Any:
-    return choice(
-        "Method",
-        "The random walker also says how sure it is. The graph cut gives crisp, short outlines.",
-        _METHODS,
-    )
+def entered_values(model: type[Parameters], controls: Mapping[str, Any]) -> dict[str, Any]:
+    """Check what the controls hold. One that is left empty takes its default."""
+    given = {name: one.value for name, one in controls.items() if str(one.value).strip()}
+    return model.checked(given).model_dump()
 
 
 def control_for(name: str, field: FieldInfo) -> Any:
@@ -44,7 +43,11 @@ class ParameterForm:
     changed = Signal()
 
     def __init__(self, panel: Panel) -> None:
-        self.method = method_choice()
+        self.method = choice(
+            "Method",
+            "The random walker also says how sure it is. The graph cut gives crisp outlines.",
+            _METHODS,
+        )
         self.method.changed.connect(self._method_changed)
         self._controls: dict[str, dict[str, Any]] = {method: {} for method in METHOD_PARAMETERS}
         shared: dict[tuple[str, str], Any] = {}
@@ -71,9 +74,8 @@ class ParameterForm:
 
     def values(self) -> dict[str, Any]:
         """Return the chosen method's checked parameters."""
-        entered = {name: one.value for name, one in self._controls[self.method.value].items()}
-        given = {name: value for name, value in entered.items() if str(value).strip()}
-        return METHOD_PARAMETERS[self.method.value].checked(given).model_dump()
+        method = self.method.value
+        return entered_values(METHOD_PARAMETERS[method], self._controls[method])
 
     def set(self, method: str, parameters: Mapping[str, Any]) -> None:
         model = METHOD_PARAMETERS[method]

@@ -10,15 +10,16 @@ from napari.utils.geometry import find_nearest_triangle_intersection
 
 from seedcut.annotation.surfaces import SurfaceProcess
 from seedcut.errors import InputError
-from seedcut.parameters.walk import WalkParameters
+from seedcut.parameters.surface import SurfaceParameters
 from seedcut.widgets.controls import form, row
 from seedcut.widgets.geometry import geometry_of, physical_positions, place, to_voxels_of
 from seedcut.widgets.layer_choice import LayerChoice
 from seedcut.widgets.outputs import add_output, outputs_of, role_of
 from seedcut.widgets.panel import Panel
-from seedcut.widgets.parameter_form import control_for, method_choice
+from seedcut.widgets.parameter_form import control_for, entered_values
 from seedcut.widgets.seed_layers import LABEL_FEATURE, LabelledPoints
 
+_PARAMETERS = ("method", "find", "creases")
 _RESULT = "labels"
 _LONGEST_CLICK = 4  # pixels; a longer drag turns the view
 _UNLABELLED = (0.5, 0.5, 0.5, 1.0)
@@ -47,8 +48,8 @@ class SurfacePanel(Panel):
         self.brush = widgets.SpinBox(
             value=1, min=1, max=2**16 - 1, label="Label", tooltip="The label of the next points."
         )
-        self.method = method_choice()
-        self.find = control_for("find", WalkParameters.model_fields["find"])
+        fields = SurfaceParameters.model_fields
+        self.parameters = {name: control_for(name, fields[name]) for name in _PARAMETERS}
         self.use_values = widgets.CheckBox(
             value=True, text="Use the vertex values", tooltip="Otherwise only the shape counts."
         )
@@ -57,14 +58,11 @@ class SurfacePanel(Panel):
         self.run_button = self.button("Run", "Segment the surface from the points.", self.run)
         seeds_row = row(self.points.box, self.new_button, label="Seeds")
         self.lay_out(
-            form(self.surface.box, seeds_row, self.brush, self.method, self.find),
+            form(self.surface.box, seeds_row, self.brush, *self.parameters.values()),
             self.use_values,
             self.run_button,
         )
         self.brush.changed.connect(self.guarded(self._pick))
-        self.method.changed.connect(
-            lambda: setattr(self.find, "enabled", self.method.value == "walk")
-        )
         self.surface.changed.connect(self.runner.cancel)
         callbacks = self.viewer.mouse_drag_callbacks
         callbacks.append(self._seed_on_click)
@@ -78,9 +76,7 @@ class SurfacePanel(Panel):
             raise InputError("Click the surface with two labels or more: press New for the seeds.")
         if points.ndim != surface.ndim:
             raise InputError(f"'{points.name}' does not have the surface's axes: press New.")
-        keywords: dict[str, Any] = {"method": self.method.value}
-        if self.find.enabled:
-            keywords["find"] = self.find.value
+        keywords = entered_values(SurfaceParameters, self.parameters)
         if self.use_values.value:
             colours = surface.vertex_colors
             keywords["values"] = surface.vertex_values if colours is None else colours[:, :3]
