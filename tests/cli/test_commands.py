@@ -44,9 +44,14 @@ def test_segment_gives_the_api_result_at_the_files_spacing(run, ball):
 
 def test_options_override_saved_parameters(run, ball):
     save_parameters("p.json", "walk", {"beta": 3, "gamma": 0.5, "find": "similar"})
-    options = "--parameters p.json --gamma 1e-4 --spacing 1,3,1 --mask truth.tif"
+    options = "--parameters p.json --gamma 1e-4 --spacing 1,3,1 --mask mask.tif"
+    mask = np.ones(ball[0].shape, bool)
+    mask[0] = False
+    write_labels("mask.tif", mask)
     assert run(f"{SEGMENT} {options} --probabilities p.npy")[0] == 0
-    wanted = seedcut.random_walker(*ball[:2], spacing=(1, 3, 1), beta=3, gamma=1e-4, find="similar")
+    wanted = seedcut.random_walker(
+        *ball[:2], mask=mask, spacing=(1, 3, 1), beta=3, gamma=1e-4, find="similar"
+    )
     np.testing.assert_array_equal(np.load("p.npy"), wanted.probabilities)
     assert read_labels("out.nii.gz").spacing == (2, 1, 1)
 
@@ -118,3 +123,23 @@ def test_the_graph_cut_takes_a_shape_model(run, ball):
     model = seedcut.ShapeModel.load("model")
     wanted = seedcut.graph_cut(*ball[:2], spacing=(2, 1, 1), shape_model=model, lam=1)
     np.testing.assert_array_equal(read_labels("out.nii.gz").data, wanted.labels)
+
+
+def test_fill_gives_the_api_result(run, ball):
+    slices = np.zeros_like(ball[2])
+    slices[2::3] = ball[2][2::3]
+    write_labels("slices.tif", slices)
+    assert run("fill image.nii.gz slices.tif -o out.nrrd --axis z") == (0, "")
+    wanted = seedcut.fill_slices(ball[0], slices, axis=0, spacing=(2, 1, 1))
+    np.testing.assert_array_equal(read_labels("out.nrrd").data, wanted.labels)
+
+
+def test_a_volume_over_the_budget_goes_from_zarr_to_zarr(run, ball):
+    image, seeds, truth = (array.repeat(4, 0).repeat(4, 1).repeat(4, 2) for array in ball)
+    write_image("big.ome.zarr", Raster(image, GRID))
+    write_labels("seeds.ome.zarr", seeds, GRID)
+    line = "segment big.ome.zarr seeds.ome.zarr -o out.ome.zarr --overlay o.png --max-memory"
+    assert "in one piece" in run(f"{line} 100kB")[1]
+    status, message = run(f"{line} 60MB")
+    assert (status, "solved in blocks" in message) == (0, True)
+    assert np.mean(np.asarray(read_labels("out.ome.zarr").data) == truth) > 0.99

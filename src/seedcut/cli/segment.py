@@ -15,6 +15,7 @@ from seedcut.errors import InputError
 from seedcut.io import Raster, load_parameters, read_image, write_labels, write_probabilities
 from seedcut.io.alignment import onto_grid
 from seedcut.io.parameter_file import METHOD_PARAMETERS
+from seedcut.methods.blockwise.memory import check_budget
 from seedcut.methods.segmentation import Segmentation
 from seedcut.progress import Progress
 
@@ -29,7 +30,7 @@ def segment(options: Namespace) -> None:
         raise InputError("An --intensity-model needs --method walk.")
     keywords = dict(parameters)
     if options.max_memory:
-        keywords["max_memory"] = options.max_memory
+        keywords["max_memory"] = check_budget(options.max_memory)
     if options.shape_model:
         keywords["shape_model"] = seedcut.ShapeModel.load(options.shape_model)
     if options.intensity_model:

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 
 from seedcut.image.scene import Scene, check_scene
 from seedcut.image.strokes import Strokes, check_strokes
+from seedcut.methods.blockwise.job import Job
+from seedcut.methods.blockwise.solve import solve_in_blocks
+from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.shape_guidance import ShapeModels, check_models, first_estimate, iterate
@@ -26,6 +29,8 @@ def graph_cut(
     mask: ArrayLike | None = None,
     boundaries: ArrayLike | None = None,
     shape_model: ShapeModels | None = None,
+    max_memory: int | str | None = None,
+    out: Any = None,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Segmentation:
@@ -33,7 +38,7 @@ def graph_cut(
 
     Parameters
     ----------
-    image, seeds, spacing, channel_axis, mask, boundaries, progress
+    image, seeds, spacing, channel_axis, mask, boundaries, max_memory, out, progress
         As for `random_walker`. Seeds always keep their labels.
     shape_model : ShapeModel, or dict of label id to ShapeModel, optional
         The shapes that a label's one object may take. A lone model is for the highest id.
@@ -47,11 +52,16 @@ def graph_cut(
         `shape_prior` and `shape_fit`.
     """
     checked = CutParameters.checked(parameters)
+    volume = Volume.of(image, seeds, spacing, channel_axis, mask, boundaries)
+    job = Job.of(volume, checked, None, shape_model, max_memory, out)
+    solve = partial(cut, parameters=checked, shape_model=shape_model)
+    if not job.fits():
+        return job.deliver(solve_in_blocks(job, solve, progress))
     scene = check_scene(
         image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
     )
     strokes = check_strokes(seeds, scene)
-    return cut(scene, strokes, checked, shape_model=shape_model, progress=progress)
+    return job.deliver(solve(scene, strokes, progress=progress))
 
 
 def cut(

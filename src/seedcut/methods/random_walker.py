@@ -1,6 +1,7 @@
 """Grady's multilabel random walker with priors."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import ArrayLike
 
 from seedcut.image.scene import Scene, check_scene
 from seedcut.image.strokes import Strokes
+from seedcut.methods.blockwise.job import Job
+from seedcut.methods.blockwise.solve import solve_in_blocks
+from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.walk_system import WalkSystem
 from seedcut.parameters.walk import WalkParameters
@@ -24,6 +28,8 @@ def random_walker(
     mask: ArrayLike | None = None,
     boundaries: ArrayLike | None = None,
     priors: Priors | None = None,
+    max_memory: int | str | None = None,
+    out: Any = None,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Segmentation:
@@ -46,17 +52,27 @@ def random_walker(
     priors : array of shape (n_labels, *shape), dict of label id to map, or IntensityModel
         Replaces the priors that are estimated from the seeds. An array's rows are the painted ids
         in ascending order, or the labels 1 to n_labels if not all are painted.
+    max_memory : int or str, optional
+        The budget, in bytes or like "4GB"; by default 70% of what is free. A job over it is
+        solved coarse to fine in blocks, and never loads a Dask or Zarr input whole.
+    out : writable integer array of the image's spatial shape, optional
+        Receives the labels: a Zarr array, for instance.
     progress : callable, optional
         Called with the finished share of the work, 0 to 1. It cancels the run by raising.
     **parameters
         ``find="marked"`` or ``"similar"``, and the other fields of `WalkParameters`.
     """
     checked = WalkParameters.checked(parameters)
+    volume = Volume.of(image, seeds, spacing, channel_axis, mask, boundaries)
+    job = Job.of(volume, checked, priors, None, max_memory, out)
+    solve = partial(walk, parameters=checked, priors=priors)
+    if not job.fits():
+        return job.deliver(solve_in_blocks(job, solve, progress))
     scene = check_scene(
         image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
     )
     strokes = check_strokes_for(seeds, scene, priors)
-    return walk(scene, strokes, checked, priors=priors, progress=progress)
+    return job.deliver(solve(scene, strokes, progress=progress))
 
 
 def walk(

@@ -121,7 +121,8 @@ def write(path: Path, raster: Raster) -> None:
         if isinstance(level, np.ndarray):
             array[...] = level
         else:
-            dask.array.store(dask.array.asarray(level).rechunk(chunks), array, lock=False)
+            # On this machine's threads, since a cluster's workers may not see this disk.
+            level.rechunk(chunks).store(array, lock=False, scheduler="threads")
         datasets.append({"path": name, "coordinateTransformations": _transforms(geometry, strides)})
         halved = np.where(is_spatial & (np.array(level.shape) > _LONGEST_TOP_LEVEL), 2, 1)
         if halved.max() == 1:

@@ -1,0 +1,141 @@
+"""The iterated graph cut, block by block, from a blockwise walk."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from seedcut.image.scene import Scene
+from seedcut.image.strokes import Strokes
+from seedcut.methods.blockwise.answer import Answer, numbers_in
+from seedcut.methods.blockwise.block_priors import Lookup
+from seedcut.methods.blockwise.block_walk import BlockWalk, renumbered
+from seedcut.methods.blockwise.field import Field, Patch, View
+from seedcut.methods.blockwise.scales import EdgeScales
+from seedcut.methods.blockwise.survey import Survey, strokes_of, values_at
+from seedcut.methods.blockwise.tiling import Block, within
+from seedcut.methods.blockwise.volume import Crop, Volume
+from seedcut.methods.cut_system import CutSystem
+from seedcut.methods.shape_guidance import _SETTLED
+from seedcut.methods.walk_system import likeliest
+from seedcut.parameters.cut import CutParameters
+from seedcut.priors.appearance import Appearance
+from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.outline import bounding_box, spread_voxels, widened
+from seedcut.priors.regions import _MARGIN, _SAMPLES, Regions
+from seedcut.progress import Progress, stage
+
+# For the parts of `Regions` that only fitting needs, or only scoring.
+_UNUSED = np.zeros(0)
+
+
+def iterate_cuts(
+    volume: Volume,
+    survey: Survey,
+    walk: BlockWalk,
+    first: Answer,
+    parameters: CutParameters,
+    progress: Progress,
+) -> tuple[Answer, str]:
+    """Fit the densities to a sample of the last labels, cut the open blocks, and repeat."""
+    tiling = walk.tiling
+    voxels = np.union1d(_density_sample(first), survey.seed_voxels)
+    numbers = first.numbers_at(voxels)
+    voxels, numbers = voxels[numbers > 0], numbers[numbers > 0]
+    seen = values_at(volume, tiling, voxels, stage(progress, 0, 0.05))
+    row = survey.row_with(seen)
+    unfitted = Regions(
+        Beliefs(_UNUSED, 0),
+        _UNUSED,
+        Appearance.of(row),
+        np.arange(len(voxels)),
+        np.zeros((survey.n_labels, 0), np.float32),
+    )
+    blocks = [block for block in tiling.blocks if block not in first.settled]
+    answer = replace(first, field=Field(tiling, first.field.reduced))
+    counts = sum(
+        np.bincount(first.numbers(b).ravel(), minlength=survey.n_labels + 1) for b in tiling.blocks
+    )
+    last, tolerance = first, _SETTLED * np.sort(np.asarray(counts)[1:])[:-1].sum()
+    for round_ in range(parameters.max_iterations):
+        looks = unfitted.refitted(numbers).looks[:, unfitted.appearance.codes]
+        cutter = _BlockCut(walk, parameters, Lookup.fit(row.channels, looks))
+        tasks = (
+            (region, partial(cutter.cut, block, first.field.view(region)))
+            for block, region in zip(blocks, map(tiling.padded, blocks), strict=True)
+        )
+        report = stage(progress, 1 - 0.95 * 0.5**round_, 1 - 0.95 * 0.5 ** (round_ + 1))
+        changed = 0
+        for block, patch in zip(blocks, volume.map(tasks, len(blocks), report), strict=True):
+            changed += int(np.count_nonzero(numbers_in(patch) != last.numbers(block)))
+            answer.field.put(block, patch)
+        answer.field.commit()
+        if changed <= tolerance:
+            return answer, "converged"
+        last, numbers = answer, answer.numbers_at(voxels)
+    return answer, "iteration cap"
+
+
+def _density_sample(first: Answer) -> np.ndarray:
+    """Choose the voxels round the objects that `Regions.starting_from` would."""
+    tiling = first.field.tiling
+    sample = spread_voxels(tuple(slice(0, size) for size in tiling.shape), tiling.shape, _SAMPLES)
+    commonest = 1 + np.bincount(first.numbers_at(sample), minlength=2)[1:].argmax()
+    corners = []
+    for block in tiling.blocks:
+        numbers = first.numbers(block)
+        if (objects := (numbers != commonest) & (numbers > 0)).any():
+            sides = zip(bounding_box(objects), tiling.core_of(block), strict=True)
+            corners.append(
+                [(core.start + side.start, core.start + side.stop) for side, core in sides]
+            )
+    if not corners:
+        return sample
+    box = tuple(map(slice, np.min(corners, axis=(0, 2)), np.max(corners, axis=(0, 2))))
+    return spread_voxels(widened(box, tiling.shape, _MARGIN), tiling.shape, _SAMPLES)
+
+
+class _SharedScaleCut(CutSystem):
+    def __init__(self, scene: Scene, parameters: CutParameters, scales: EdgeScales) -> None:
+        # With beta 0 the capacities are the bare prices of the edges.
+        super().__init__(scene, parameters.model_copy(update={"beta": 0.0}))
+        affinities = scales.affinities(scene, parameters, self._offsets)
+        for capacity, affinity in zip(self._capacities, affinities, strict=True):
+            capacity *= np.sqrt(affinity, out=affinity)
+
+
+@dataclass(frozen=True, eq=False)
+class _BlockCut:
+    walk: BlockWalk
+    parameters: CutParameters
+    looks: Lookup
+
+    def cut(self, block: Block, view: View, crop: Crop) -> Patch:
+        """The walk's probabilities hold every voxel, so the faces need no values of their own."""
+        walk = self.walk
+        scene, strokes = walk.ranges.scene(crop), strokes_of(crop, walk.label_ids)
+        start = view.probabilities()
+        start *= True if crop.valid is None else crop.valid
+        numbers = likeliest(start)
+        numbers.reshape(-1)[strokes.voxels] = strokes.voxel_numbers
+        # Only the labels that the walk found here take part, numbered afresh.
+        rows = np.flatnonzero(np.bincount(numbers.reshape(-1), minlength=2)[1:])
+        if len(walk.label_ids) == 2:
+            rows = np.arange(2)
+        numbers = renumbered(numbers, rows, len(walk.label_ids))
+        if len(rows) > 1:
+            regions = Regions(
+                start=Beliefs(start[rows], 0),
+                decided=numbers > 0,
+                appearance=Appearance(
+                    self.looks.palette.encode(scene.channels), _UNUSED, _UNUSED, _UNUSED
+                ),
+                voxels=_UNUSED,
+                looks=self.looks.table[rows],
+            )
+            painted = renumbered(strokes.numbers, rows, len(walk.label_ids))
+            strokes = Strokes(painted, walk.label_ids[rows], strokes.voxels)
+            system = _SharedScaleCut(scene, self.parameters, walk.edge_scales)
+            numbers = system.solve(strokes, regions, numbers, stage(None))
+        core = numbers[within(walk.tiling.core_of(block), crop.region)]
+        return Patch.of(rows, np.equal.outer(np.arange(len(rows)) + 1, core).astype(np.float32))
