@@ -110,6 +110,7 @@ def test_accepted_objects_train_the_models(viewer, panel):
     settle(panel)
     assert "Fit to the shape model" in panel.status.value
     panel.objects.clear_button.native.click()
+    assert viewer.layers["a seeds"].mode == "paint"
     panel.workspace.guides.shelf.put(None)
     panel.workspace.guides.train_button.native.click()
     settle(panel)

@@ -5,7 +5,7 @@ from functools import partial
 from seedcut.annotation.marks import Marks
 from seedcut.widgets.controls import row
 from seedcut.widgets.outputs import tint
-from seedcut.widgets.seed_layers import PaintedSeeds, new_seeds_layer
+from seedcut.widgets.seed_layers import PaintedSeeds, new_seeds_layer, reveal
 from seedcut.widgets.workspace import Workspace
 
 
@@ -82,7 +82,7 @@ class Brushes:
             self.new_seeds()
         seeds = workspace.seeds
         workspace.viewer.layers.selection.active = seeds.layer
-        seeds.layer.visible = True
+        reveal(seeds.layer)
         seeds.pick(label)
         seeds.take_up_brush()
         self._brush_changed()

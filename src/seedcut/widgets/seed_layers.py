@@ -41,9 +41,14 @@ def new_seeds_layer(image: Any, strokes: Marks | None = None) -> Any:
     return layer
 
 
+def reveal(layer: Any) -> None:
+    if not layer.visible:  # napari puts the tool down whenever this is set
+        layer.visible = True
+
+
 def write_undoably(layer: Any, voxels: np.ndarray, labels: np.ndarray | int) -> None:
     """Write into a Labels layer as one step of its history."""
-    layer.visible = True  # napari fails to write to a layer that it has never shown
+    reveal(layer)  # napari fails to write to a layer that it has never shown
     _make_room(layer, int(np.max(labels, initial=0)))
     index = voxels.astype(np.min_scalar_type(max(layer.data.shape)))  # the history keeps these
     with layer.block_history():
