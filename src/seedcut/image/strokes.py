@@ -39,7 +39,7 @@ class Strokes:
 
     def to_ids(self, numbers: np.ndarray) -> np.ndarray:
         """Turn label numbers back into the caller's ids; 0 stays 0."""
-        return np.insert(self.label_ids, 0, 0)[numbers]
+        return np.take(np.insert(self.label_ids, 0, 0), numbers)
 
 
 def check_strokes(

@@ -1,20 +1,41 @@
 """Segmenting one image again and again as its strokes change."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-import seedcut
+from seedcut.errors import InputError
+from seedcut.image.scene import check_fits, check_scene
+from seedcut.image.strokes import Strokes
+from seedcut.methods.graph_cut import cut
+from seedcut.methods.preview import Box, preview_stroke
+from seedcut.methods.random_walker import walk
 from seedcut.methods.segmentation import Segmentation
-from seedcut.progress import Progress
+from seedcut.methods.shape_guidance import ShapeModels
+from seedcut.methods.walk_system import WalkSystem, likeliest
+from seedcut.parameters.cut import CutParameters
+from seedcut.parameters.walk import WalkParameters
+from seedcut.priors.beliefs import MOST_DENSE_LABELS
+from seedcut.priors.given import Priors, check_strokes_for
+from seedcut.progress import Progress, stage
 
-Region = tuple[slice, ...]
+_LABEL_TOLERANCE = 1e-2
 
 
 class LiveSegmenter:
-    """Segment one image for a changing set of strokes."""
+    """Segment one image for a changing set of strokes, keeping whatever does not depend on them.
+
+    The image is read once, here. Use one instance from one thread at a time.
+
+    Parameters
+    ----------
+    image, spacing, channel_axis, mask, boundaries, priors, shape_model, **parameters
+        As for `random_walker` or `graph_cut`.
+    method : "walk" or "cut"
+    """
 
     def __init__(
         self,
@@ -22,22 +43,77 @@ class LiveSegmenter:
         *,
         spacing: Sequence[float] | None = None,
         channel_axis: int | None = None,
+        mask: ArrayLike | None = None,
+        boundaries: ArrayLike | None = None,
         method: Literal["walk", "cut"] = "walk",
-        **keywords: Any,
+        priors: Priors | None = None,
+        shape_model: ShapeModels | None = None,
+        **parameters: Any,
     ) -> None:
-        self._image = image
-        self._method = method
-        given = {name: value for name, value in keywords.items() if value is not None}
-        self._keywords = given | {"spacing": spacing, "channel_axis": channel_axis}
+        if method not in ("walk", "cut"):
+            raise InputError(f"method={method!r} is not valid: choose 'walk' or 'cut'.")
+        if method == "cut" and priors is not None:
+            raise InputError("Priors guide the random walker only: choose method='walk'.")
+        self._parameters: WalkParameters | CutParameters = (
+            WalkParameters.checked(parameters)
+            if method == "walk"
+            else CutParameters.checked(parameters)
+        )
+        self._scene = check_scene(
+            image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
+        )
+        self._priors, self._shape_model = priors, shape_model
+        self._settled: dict[bytes, np.ndarray] = {}  # the last probabilities, by their label ids
+        self._last: tuple[Strokes, np.ndarray] | None = None
 
     def update(self, seeds: ArrayLike | None, progress: Progress | None = None) -> Segmentation:
-        """Return what a fresh call of the method gives for `seeds`."""
-        method = seedcut.random_walker if self._method == "walk" else seedcut.graph_cut
-        result: Segmentation = method(self._image, seeds, progress=progress, **self._keywords)
+        """Return what a fresh call of the method gives for all of `seeds`.
+
+        Labels can differ from a fresh call's only where two are all but tied.
+        """
+        strokes = check_strokes_for(seeds, self._scene, self._priors)
+        scene, parameters, model = self._scene, self._parameters, self._shape_model
+        if isinstance(parameters, CutParameters):
+            result = cut(scene, strokes, parameters, shape_model=model, progress=progress)
+        elif model is not None or strokes.n_labels > MOST_DENSE_LABELS:
+            result = walk(
+                scene,
+                strokes,
+                parameters,
+                priors=self._priors,
+                shape_model=model,
+                progress=progress,
+            )
+        else:
+            result = self._walk_on(strokes, parameters, progress)
+        self._last = strokes, result.labels.copy()
         return result
 
-    def preview(
-        self, seeds: ArrayLike, view: Region | None = None
-    ) -> tuple[Region, np.ndarray] | None:
-        """Return a region round the changed strokes and its likely labels, or None."""
-        return None
+    def _walk_on(
+        self, strokes: Strokes, parameters: WalkParameters, progress: Progress | None
+    ) -> Segmentation:
+        """Walk from the last probabilities until the labels have settled.
+
+        The probabilities' last digits take most of the iterations, so they wait to be asked for.
+        """
+        report = stage(progress, 0.4, 1)
+        system = WalkSystem.build(
+            self._scene, strokes, parameters, self._priors, stage(progress, 0, 0.4)
+        )
+        start = self._settled.get(strokes.label_ids.tobytes())
+        settled = system.probabilities(start, report, _LABEL_TOLERANCE)
+        self._settled = {strokes.label_ids.tobytes(): settled}
+        report(1)
+        labels, finish = strokes.to_ids(likeliest(settled)), partial(system.probabilities, settled)
+        return Segmentation(labels, strokes.label_ids, system.used, finish)
+
+    def preview(self, seeds: ArrayLike, view: Box | None = None) -> tuple[Box, np.ndarray] | None:
+        """Guess quickly how the strokes added since the last update change the labels near them.
+
+        `view` is the part that the user sees, such as one slice. Returns a box and the labels in
+        it, or None if there is no earlier result or no new stroke in view.
+        """
+        painted = check_fits(seeds, self._scene.shape, "seeds")
+        if self._last is None:
+            return None
+        return preview_stroke(self._scene, self._parameters, *self._last, painted, view)

@@ -1,6 +1,7 @@
 """The four steps of the paper's section 3: priors, weights, solve, and the likeliest label."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from seedcut.priors.intensity_model import IntensityModel
 from seedcut.priors.marked import marked_beliefs
 from seedcut.priors.similar import similar_beliefs
 from seedcut.progress import Progress, stage
+from seedcut.solvers.lattice_walk import TOLERANCE
 from seedcut.solvers.walk import SparsePriors, walk_probabilities, walk_winners
 
 
@@ -62,21 +64,35 @@ class WalkSystem:
     def gamma(self) -> float:
         return self.beliefs.gamma if self.parameters.gamma is None else self.parameters.gamma
 
+    @property
+    def used(self) -> dict[str, Any]:
+        """The parameters, with the gamma that was chosen."""
+        return self.parameters.model_dump() | {"gamma": self.gamma}
+
     def probabilities(
-        self, start: np.ndarray | None = None, progress: Progress | None = None
+        self,
+        start: np.ndarray | None = None,
+        progress: Progress | None = None,
+        tolerance: float = TOLERANCE,
     ) -> np.ndarray:
         """Step 3: solve for every label."""
         n_labels = self.strokes.n_labels
         priors = self.beliefs.dense(n_labels) * np.float32(self.gamma) if self.gamma else None
         return walk_probabilities(
-            self.weights, self.strokes.numbers, n_labels, priors, start=start, progress=progress
+            self.weights,
+            self.strokes.numbers,
+            n_labels,
+            priors,
+            start=start,
+            tolerance=tolerance,
+            progress=progress,
         )
 
     def solve(
         self, start: np.ndarray | None = None, progress: Progress | None = None
     ) -> Segmentation:
         """Steps 3 and 4. With many labels, their probabilities wait until they are asked for."""
-        strokes, used = self.strokes, self.parameters.model_dump() | {"gamma": self.gamma}
+        strokes, used = self.strokes, self.used
         if self.beliefs.numbers is None:
             probabilities = self.probabilities(start, progress)
             labels = strokes.to_ids(likeliest(probabilities))

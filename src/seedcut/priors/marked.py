@@ -174,9 +174,10 @@ def _plain_walk(
     # A block with strokes of two labels belongs to neither.
     numbers.reshape(-1)[blocks[numbers.reshape(-1)[blocks] != painted]] = 0
     weights = walk_weights(scene, parameters)
-    return np.log(
-        walk_probabilities(weights, numbers, int(painted.max()), progress=progress) + 0.01
+    found = walk_probabilities(
+        weights, numbers, int(painted.max()), tolerance=1e-3, progress=progress
     )
+    return np.log(found + 0.01)
 
 
 def _gamma(coarse: Coarse, shares: np.ndarray, numbers: np.ndarray) -> float:

@@ -1,13 +1,11 @@
 """The default priors for finding everything that looks like the strokes."""
 
-import math
 
 import numpy as np
 
 from seedcut.image.coarse import Coarse
 from seedcut.image.scene import Scene, sample_voxels, smoothed
 from seedcut.image.strokes import Strokes
-from seedcut.image.weights import typical_contrast
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs, softmax
 
@@ -15,7 +13,7 @@ _GAMMA = 0.01
 _GAUSSIAN_WEIGHT = 0.75
 _TONE_WIDTHS = (1.0, 2.0)  # Gaussian widths, in voxels
 _TONE_BANDWIDTH = 0.4  # in standard deviations of a feature
-_NOISE_LIMIT = 4.0  # smoothing moves a voxel by at most this many times the noise
+_NOISE_LIMIT = 5.0  # smoothing moves a voxel by at most this many times its median move
 _TEXTURE_OCTAVES = 4
 _TEXTURE_BANDWIDTH = 0.6
 # Texture starts to count, and has taken over, when tone misreads these shares of the strokes.
@@ -71,8 +69,11 @@ def _tones(scene: Scene) -> Appearance:
     A plain blur would ring each bright object with the label of a middling brightness.
     """
     changes = [smoothed(scene, scene.channels, width) - scene.channels for width in _TONE_WIDTHS]
+    voxels = sample_voxels(scene.shape, scene.valid)
     for index, channel in enumerate(scene.channels):
-        limit = _NOISE_LIMIT * math.sqrt(typical_contrast(changes[0][index] ** 2, scene.valid))
+        sample = np.abs(changes[0][index].reshape(-1)[voxels])
+        noise = np.median(sample[sample > 1e-6]) if sample.max() > 1e-6 else 0
+        limit = np.float32(_NOISE_LIMIT * noise)
         for change in changes:
             np.add(change[index].clip(-limit, limit), channel, out=change[index])
     features = np.concatenate(changes)

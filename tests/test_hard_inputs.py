@@ -1,0 +1,301 @@
+"""Inputs that break similar tools. Every row holds for every method."""
+
+from functools import partial
+
+import dask.array as da
+import numpy as np
+import pytest
+import zarr
+from scipy import ndimage
+
+import seedcut
+from seedcut import InputError
+
+
+def live(method, image, seeds, **keywords):
+    return seedcut.LiveSegmenter(image, method=method, **keywords).update(seeds)
+
+
+METHODS = {
+    "walk": seedcut.random_walker,
+    "similar": partial(seedcut.random_walker, find="similar"),
+    "paper": partial(seedcut.random_walker, formulation="paper"),
+    "cut": seedcut.graph_cut,
+    "live walk": partial(live, "walk"),
+    "live cut": partial(live, "cut"),
+}
+OUTLINING = ("walk", "cut", "live walk", "live cut")
+
+
+@pytest.fixture(params=METHODS)
+def segment(request):
+    return METHODS[request.param]
+
+
+@pytest.fixture(params=OUTLINING)
+def outline(request):
+    """The methods that follow the strokes, and so need no telling appearance."""
+    return METHODS[request.param]
+
+
+def ball(shape=(48, 56), spacing=None, noise=8.0):
+    """A bright ball in noise: the image, a stroke in and out of it, and the truth."""
+    spacing = spacing or (1,) * len(shape)
+    axes = [(np.arange(n) - (n - 1) / 2) * step for n, step in zip(shape, spacing, strict=True)]
+    radius = np.sqrt(sum(axis**2 for axis in np.ix_(*axes)))
+    reach = min(axis[-1] for axis in axes if len(axis) > 1)
+    truth = np.where(radius < 0.6 * reach, 2, 1)
+    image = np.random.default_rng(0).normal(truth * 70.0, noise).round()
+    seeds = np.select([radius < 0.25 * reach, radius > 0.93 * radius.max()], [2, 1])
+    return image, seeds.astype(np.int32), truth
+
+
+def assert_close(labels, expected, share=0.01):
+    assert labels.shape == expected.shape
+    assert np.mean(labels != expected) <= share
+
+
+def assert_valid(result):
+    probabilities = result.probabilities
+    assert probabilities.dtype == np.float32
+    assert probabilities.shape == (len(result.label_ids), *result.labels.shape)
+    assert probabilities.min() >= 0 and probabilities.max() <= 1
+    np.testing.assert_allclose(probabilities.sum(axis=0), result.labels > 0, atol=1e-3)
+    assert result.uncertainty.min() >= 0 and result.uncertainty.max() <= 1
+
+
+def test_ids_come_back(segment):
+    image, seeds, truth = ball()
+    image[:6, 20:36], truth[:6, 20:36], seeds[1:4, 24:32] = 220, 3, 3
+    ids = np.array([0, 7, 65535, 3], np.uint16)
+    result = segment(image, ids[seeds])
+    assert result.label_ids.tolist() == [3, 7, 65535]
+    assert_close(result.labels, ids[truth])
+    assert_valid(result)
+
+
+def test_three_hundred_objects(outline):
+    truth = np.ones((15, 10, 20, 10), np.uint16)
+    truth[:, 2:8, :, 2:8] = np.arange(2, 302).reshape(15, 1, 20, 1)
+    seeds = np.zeros_like(truth)
+    seeds[:, 4:6, :, 4:6], seeds[:, 0] = truth[:, 4:6, :, 4:6], 1
+    truth, seeds = truth.reshape(150, 200), seeds.reshape(150, 200)
+    image = np.random.default_rng(0).normal(truth > 1, 0.05)
+    assert_close(outline(image, seeds).labels, truth)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u8", "f2", "f8", ">i2"])
+def test_seed_types(segment, dtype):
+    image, seeds, _ = ball()
+    labels = segment(image, seeds.astype(dtype)).labels
+    assert labels.dtype.kind in "iu"
+    np.testing.assert_array_equal(labels, segment(image, seeds).labels)
+
+
+@pytest.mark.parametrize("wrong", [1.5, -2, np.nan, np.inf])
+def test_impossible_ids_are_named(segment, wrong):
+    image, seeds, _ = ball()
+    seeds = seeds.astype(float)
+    seeds[5, 20] = wrong
+    with pytest.raises(InputError, match=f"found {wrong}"):
+        segment(image, seeds)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image * 0.001,
+        lambda image: image * 1000,
+        lambda image: image * 1e200,
+        lambda image: image + 1e9,
+        lambda image: -image,
+        lambda image: (image + 1100).astype(np.uint16),
+        lambda image: (image - 1000).astype(np.int16),
+    ],
+)
+def test_intensity_scale_changes_nothing(segment, change):
+    image, seeds, _ = ball(noise=15)
+    assert_close(segment(change(image), seeds).labels, segment(image, seeds).labels, 0.001)
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "paper"])
+@pytest.mark.parametrize(("where", "value"), [(np.s_[9, 9], 65535), (np.s_[8:40, :7], -3000)])
+def test_hot_pixels_and_padding(method, where, value):
+    # Not the paper's formulation: its weights are defined by the largest difference.
+    image, seeds, _ = ball(noise=15)
+    clean = METHODS[method](image, seeds).labels
+    image[where] = value
+    assert_close(METHODS[method](image, seeds).labels, clean, 0.005)
+
+
+def test_non_finite_pixels_are_masked(segment):
+    image, seeds, truth = ball()
+    image[10, 10], image[24, 18], image[40:42, 20:30] = np.inf, -np.inf, np.nan
+    result = segment(image, seeds)
+    np.testing.assert_array_equal(result.labels == 0, ~np.isfinite(image))
+    assert_close(result.labels, truth * np.isfinite(image))
+    assert_valid(result)
+
+
+@pytest.mark.parametrize("speck", [0, 1])
+def test_constant_image_is_decided_by_distance(segment, speck):
+    image, seeds = np.full((20, 40), 5.0), np.zeros((20, 40), int)
+    image[10, 5] += speck
+    seeds[:, 0], seeds[:, -1] = 1, 2
+    result = segment(image, seeds)
+    assert (result.labels[:, :17] == 1).all() and (result.labels[:, 23:] == 2).all()
+    assert_valid(result)
+
+
+@pytest.mark.parametrize(("kept", "message"), [(9, "no seeds.*paint"), (2, "Only label 2.*paint")])
+def test_too_few_labels(segment, kept, message):
+    image, seeds, _ = ball()
+    with pytest.raises(InputError, match=message):
+        segment(image, seeds * (seeds == kept))
+
+
+def test_every_pixel_seeded(segment):
+    image, _, truth = ball()
+    result = segment(image, truth)
+    np.testing.assert_array_equal(result.labels, truth)
+    np.testing.assert_array_equal(result.probabilities, [truth == 1, truth == 2])
+    assert_valid(result)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_tiny_seeds(segment, size):
+    image, _, truth = ball(noise=4)
+    seeds = np.zeros_like(truth)
+    seeds[:size, :size], seeds[24 : 24 + size, 28 : 28 + size] = 1, 2
+    assert_close(segment(image, seeds).labels, truth)
+
+
+def test_seeds_in_one_slice(segment):
+    image, seeds, truth = ball((25, 25, 25))
+    seeds[:12] = seeds[13:] = 0
+    seeds[12, 0] = seeds[12, -1] = 1
+    assert_close(segment(image, seeds).labels, truth)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_walls_and_islands(method):
+    image, seeds, truth = ball()
+    mask = np.ones(image.shape, bool)
+    mask[2:5, 20:23] = mask[40:47, 20:27] = False
+    mask[3, 21] = mask[41:46, 21:26] = True
+    seeds[3, 21] = 2
+    result = METHODS[method](image, seeds, mask=mask)
+    expected = truth * mask
+    expected[3, 21] = 2
+    expected[41:46, 21:26] = 0 if method in OUTLINING else 1  # appearance can decide an island
+    np.testing.assert_array_equal(result.labels[40:47, 20:27], expected[40:47, 20:27])
+    np.testing.assert_array_equal(result.labels[:8, 15:30], expected[:8, 15:30])
+    assert_close(result.labels, expected)
+    assert_valid(result)
+
+
+def test_a_thin_wall_holds_in_a_large_image(outline):
+    seeds, mask = np.zeros((600, 600), np.uint8), np.ones((600, 600), bool)
+    mask[:, 301] = False
+    seeds[:, 298], seeds[0, -1] = 1, 2
+    labels = outline(np.random.default_rng(0).random(seeds.shape), seeds, mask=mask).labels
+    assert (labels[:, :301] == 1).all() and (labels[:, 302:] == 2).all()
+
+
+def test_very_high_beta(segment):
+    image, seeds, truth = ball(noise=0)
+    result = segment(image, seeds, beta=1e9)
+    assert_close(result.labels, truth)
+    assert_valid(result)
+    assert_valid(segment(ball()[0], seeds, beta=1e9))
+
+
+@pytest.mark.parametrize("shape", [(90,), (13, 13, 13, 13), (1, 40, 44), (40, 1, 44, 1)])
+def test_any_number_of_axes(segment, shape):
+    image, seeds, truth = ball(shape, noise=4)
+    assert_close(segment(image, seeds).labels, truth, 0.03)
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_rgba(segment, axis):
+    image, seeds, truth = ball()
+    rgba = np.stack([image, 255 - image, image / 2, np.full_like(image, 255)], axis).astype("u1")
+    assert_close(segment(rgba, seeds, channel_axis=axis).labels, truth)
+
+
+def read_only(array, folder):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def mapped(array, folder):
+    np.save(path := folder / f"{array.dtype}.npy", array)
+    return np.load(path, mmap_mode="r")
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda array, folder: array.astype(array.dtype.newbyteorder(">")),
+        lambda array, folder: np.asfortranarray(array),
+        lambda array, folder: array.astype(np.float16),
+        lambda array, folder: array.astype(np.float32),
+        lambda array, folder: da.from_array(array, chunks=20),
+        lambda array, folder: zarr.array(array),
+        read_only,
+        mapped,
+    ],
+)
+def test_any_storage_and_no_input_changes(segment, store, tmp_path):
+    image, seeds, _ = ball()
+    stored = store(image, tmp_path), store(seeds, tmp_path)
+    np.testing.assert_array_equal(segment(*stored).labels, segment(image, seeds).labels)
+    for now, before in zip(stored, ball(), strict=False):
+        np.testing.assert_array_equal(np.asarray(now), before)
+
+
+def test_boolean_image(segment):
+    _, seeds, truth = ball()
+    assert_close(segment(truth == 2, seeds).labels, truth)
+
+
+@pytest.mark.parametrize("contrast", [0, 1])
+def test_anisotropy_gives_the_same_physical_result(outline, contrast):
+    image = contrast * ndimage.gaussian_filter(ball((97, 97))[0], 2)
+    seeds = np.zeros(image.shape, int)
+    seeds[44:53, 44:53], seeds[:5, 44:53], seeds[44:53, :5] = 2, 1, 1
+    even = outline(image, seeds).labels[::4]
+    assert_close(outline(image[::4], seeds[::4], spacing=(4, 1)).labels, even, 0.04)
+    if not contrast:  # with no edge to follow, the spacing decides
+        assert np.mean(outline(image[::4], seeds[::4]).labels != even) > 0.08
+
+
+@pytest.mark.parametrize("unit", [1, 20000, 1e-9])
+def test_repeatable_in_any_unit(segment, unit):
+    image, seeds, _ = ball(noise=20)
+    scaled, plain = segment(image, seeds, spacing=(unit, unit)), segment(image, seeds)
+    np.testing.assert_array_equal(scaled.probabilities, plain.probabilities)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"spacing": (1, 0)}, "2 positive numbers"),
+        ({"spacing": (1, 1, 1)}, "2 positive numbers"),
+        ({"channel_axis": 2}, "channel_axis=2"),
+        ({"mask": np.ones((3, 3))}, "shape of the mask"),
+        ({"mask": np.zeros((48, 56))}, "Nothing is left"),
+        ({"beta": -1}, "beta=-1"),
+        ({"betta": 1}, "no parameter 'betta'"),
+    ],
+)
+def test_bad_keywords_are_named(segment, keywords, message):
+    with pytest.raises(InputError, match=message):
+        segment(*ball()[:2], **keywords)
+
+
+def test_forgotten_channel_axis(segment):
+    image, seeds, _ = ball()
+    with pytest.raises(InputError, match="set channel_axis"):
+        segment(np.stack([image] * 3, axis=-1), seeds)
