@@ -17,12 +17,6 @@ from seedcut.methods.blockwise.memory import check_budget
 SMALL = "12MB"
 
 
-@pytest.fixture(autouse=True)
-def two_threads(monkeypatch):
-    """The budget is shared among the threads, so a larger machine would get other blocks."""
-    monkeypatch.setattr("seedcut.methods.blockwise.plan.THREADS", 2)
-
-
 def blobs(shape=(400, 480)):
     """Two noisy discs or balls, of ids 7 and 300, with strokes one voxel wide."""
     places = np.stack(np.indices(shape), axis=-1) / shape

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -18,6 +18,9 @@ from seedcut.methods.blockwise.tiling import Tiling, cell_counts, cell_sums, cel
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.parameters.walk import WalkParameters
 from seedcut.progress import Progress
+
+# The edge scales come from at most this many blocks.
+_MOST_SAMPLED_BLOCKS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +48,18 @@ class Overview:
         has_lines = "boundary map" in volume.maps or parameters.edges != "step"
         sums = np.zeros((1 + volume.n_channels + has_lines, *shape))
         contrasts, largest = {offset: Sample() for offset in offsets}, 0.0
-        task = partial(_average, survey.ranges, parameters, offsets, cell)
         cores = [tiling.core_of(block) for block in survey.blocks]
-        results = volume.map(((core, task) for core in cores), len(cores), progress)
+        is_sampled = np.random.default_rng(0).permutation(len(cores)) < _MOST_SAMPLED_BLOCKS
+        tasks = (
+            (core, partial(_average, survey.ranges, parameters, offsets if sampled else (), cell))
+            for core, sampled in zip(cores, is_sampled, strict=True)
+        )
+        unseeded = {name: array for name, array in volume.maps.items() if name != "seeds"}
+        results = replace(volume, maps=unseeded, priors=()).map(tasks, len(cores), progress)
         for core, (part, samples, step) in zip(cores, results, strict=True):
             sums[:, *cells_of(core, cell)] += part
             largest = max(largest, step)
-            for offset, sample in zip(offsets, samples, strict=True):
+            for offset, sample in zip(offsets, samples, strict=False):
                 contrasts[offset].add(*sample)
         is_valid = sums[0] > 0
         means = (sums[1:] / np.maximum(sums[0], 1)).astype(np.float32)

@@ -6,7 +6,6 @@ from typing import Self
 
 from seedcut.errors import InputError
 from seedcut.image.resample import shrink_factors
-from seedcut.kernels import THREADS
 from seedcut.methods.blockwise.memory import Demand, in_words
 from seedcut.methods.blockwise.tiling import LEAST_CELLS, Tiling
 from seedcut.methods.blockwise.volume import Volume
@@ -22,9 +21,10 @@ _SMALLEST_BLOCK = 4_000
 
 @dataclass(frozen=True)
 class Plan:
-    """How a volume is cut up, and the most cells that priors may be estimated on."""
+    """How a volume is cut up, how many blocks fit at once, and how many cells priors may have."""
 
     tiling: Tiling
+    room: int
     most_prior_cells: int
 
     @classmethod
@@ -45,15 +45,17 @@ class Plan:
     @classmethod
     def _within(cls, volume: Volume, demand: Demand, n_labels: int, budget: float) -> Self | None:
         most_voxels = _most_voxels(budget, demand.block(n_labels))
-        if most_voxels // THREADS < _SMALLEST_BLOCK or _largest_chunk(volume) > budget:
+        if most_voxels // 2 < _SMALLEST_BLOCK or _largest_chunk(volume) > budget:
             return None
         cell = shrink_factors(volume.shape, volume.steps, min(most_voxels, _MOST_CELLS))
         wanted = max(_LARGEST_BLOCK, math.prod(LEAST_CELLS * max(width, 2) for width in cell))
-        tiling = Tiling.fitting(
-            volume.shape, volume.steps, cell, min(most_voxels // THREADS, wanted)
-        )
+        # Sized for two threads on any machine, so that the number of cores changes no result.
+        block = min(most_voxels // 2, wanted)
+        tiling = Tiling.fitting(volume.shape, volume.steps, cell, block)
+        if tiling is None:
+            return None
         prior_cells = _most_voxels(budget, demand.whole(n_labels) + 4 * n_labels)
-        return None if tiling is None else cls(tiling, min(prior_cells, _MOST_PRIOR_CELLS))
+        return cls(tiling, most_voxels // block, min(prior_cells, _MOST_PRIOR_CELLS))
 
 
 def _most_voxels(budget: float, bytes_each: float) -> int:

@@ -45,8 +45,11 @@ def solve_in_blocks(
 
     # 1. Find the labels and the intensity range. More labels need smaller blocks.
     plan = Plan.of(volume, job.demand, 2, job.budget)
+    volume = replace(volume, room=plan.room)
     survey = Survey.of(volume, plan.tiling, job.priors, stage(report, 0, 0.05))
     first_plan, plan = plan, Plan.of(volume, job.demand, survey.n_labels, job.budget)
+    volume = replace(volume, room=plan.room)
+    job = replace(job, volume=volume)
     if plan.tiling != first_plan.tiling:
         survey = Survey.of(volume, plan.tiling, job.priors, stage(report, 0.05, 0.1))
 

@@ -88,8 +88,13 @@ class Survey:
         # Unless voxels turn out to be masked, the sample is the one that a whole solve takes.
         usual, picked = sample_voxels(volume.shape, None), []
         places = {block: inside for block, _, inside in by_block(tiling, usual)}
+        maps = [volume.image, volume.maps.get("boundary map", volume.image)]
+        may_be_masked = "mask" in volume.maps or any(each.dtype.kind == "f" for each in maps)
         tasks = (
-            (tiling.core_of(block), partial(_first_look, volume.shape, places.get(block)))
+            (
+                tiling.core_of(block),
+                partial(_first_look, volume.shape, may_be_masked, places.get(block)),
+            )
             for block in tiling.blocks
         )
         results = volume.map(tasks, len(tiling.blocks), progress)
@@ -196,7 +201,9 @@ class _Seen:
     id_type: np.dtype
 
 
-def _first_look(shape: tuple[int, ...], places: np.ndarray | None, crop: Crop) -> _Seen:
+def _first_look(
+    shape: tuple[int, ...], may_be_masked: bool, places: np.ndarray | None, crop: Crop
+) -> _Seen:
     """Sample a core, at `places` and at random. A boundary map goes along as one more channel."""
     maps = [*crop.source, *([] if crop.boundaries is None else [crop.boundaries])]
     corner = np.array([[part.start] for part in crop.region])
@@ -220,7 +227,7 @@ def _first_look(shape: tuple[int, ...], places: np.ndarray | None, crop: Crop) -
             own = marked[numbers == number]
             kept = np.random.default_rng(0).permutation(own)[:_MOST_SEEDS]
             seeds[label] = in_volume(np.sort(kept)), len(own)
-    values = columns(sample_voxels(crop.shape, crop.valid))
+    values = columns(sample_voxels(crop.shape, crop.valid) if may_be_masked else wanted[:0])
     return _Seen(n_valid, columns(wanted), values, extremes, largest_prior, seeds, id_type)
 
 

@@ -60,6 +60,7 @@ class Volume:
     """The caller's arrays: NumPy, Dask, Zarr or anything else that can be sliced.
 
     `maps` holds the seeds, mask and boundary map that were given; `priors` holds the prior maps.
+    `room` is how many blocks the memory budget can hold at once.
     """
 
     image: Any
@@ -68,6 +69,7 @@ class Volume:
     spacing: tuple[float, ...]
     maps: Mapping[str, Any]
     priors: Sequence[Any] = ()
+    room: int = 1
 
     @classmethod
     def of(
@@ -120,11 +122,14 @@ class Volume:
         import dask
 
         remaining, done = iter(tasks), 0
-        while batch := list(islice(remaining, _TASKS_PER_THREAD * _thread_count())):
+        threads = min(THREADS, self.room)
+        # A stored chunk is unpacked once for each batch that needs it, so larger batches read less.
+        size = _TASKS_PER_THREAD * max(_thread_count(threads), min(self.room, 4 * threads))
+        while batch := list(islice(remaining, size)):
             progress(done / count)
             done += len(batch)
             calls = [self._delayed(region, function) for region, function in batch]
-            yield from dask.compute(*calls, num_workers=THREADS)
+            yield from dask.compute(*calls, num_workers=threads)
 
     def _delayed(self, region: Region, function: Callable[[Crop], Any]) -> Any:
         import dask
@@ -161,15 +166,15 @@ def sliceable(array: Any) -> Any:
     return array
 
 
-def _thread_count() -> int:
+def _thread_count(local: int) -> int:
     if "distributed" in sys.modules:
         from distributed import default_client
 
         try:
-            return max(sum(default_client().nthreads().values()), THREADS)
+            return max(sum(default_client().nthreads().values()), 1)
         except ValueError:  # no client is open
             pass
-    return THREADS
+    return local
 
 
 def _part(array: Any, key: Region) -> Any:
