@@ -100,6 +100,16 @@ def test_every_frame_follows_an_object_and_restarts_from_later_strokes():
     assert dice(sum(whole_labels(outcome, masks.shape) for outcome in outcomes), masks) > 0.97
 
 
+def test_the_preview_lands_on_the_new_stroke_in_its_frame():
+    image, seeds = np.stack([discs()[0]] * 2, axis=1), np.zeros((64, 2, 96), np.uint8)
+    seeds[:, 1] = strokes_round(CENTRES[0])
+    job, segmenter, sketch = job_for(image, time_axis=1), RegionSegmenter(), np.zeros_like(seeds)
+    segmenter.segment(job, Marks.read(seeds), frame=1)
+    seeds[40:44, 1, 46:50] = 2
+    segmenter.segment(job, Marks.read(seeds), frame=1, preview=sketch.__setitem__)
+    assert (sketch[39:45, 1, 45:51] == 2).all() and not sketch[:, 0].any()
+
+
 def test_objects_are_measured_across_blocks_and_frames():
     labels = np.random.default_rng(0).choice(np.uint16([0, 3, 300]), (2, 140, 135))
     for one in (found := measure(labels, time_axis=0)):

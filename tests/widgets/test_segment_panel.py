@@ -80,17 +80,25 @@ def test_errors_are_sentences(viewer, open_panel):
     viewer.add_image(IMAGE, name="a")
     run(panel)
     assert panel.status.value.startswith("Press New")
-    seeds = viewer.add_labels(np.where(MASKS[0], 2, 0), name="s")
+    seeds = viewer.add_labels(np.where(MASKS[0], 2, 0), name="seeds")
     run(panel)
     assert "on the background" in panel.status.value
     seeds.data, seeds.translate = strokes_round(CENTRES[0]), (0, 8)
     run(panel)
-    assert "'s' differs from 'a' in scale or position" in panel.status.value
+    assert "'seeds' differs from 'a' in scale or position" in panel.status.value
     seeds.translate = (0, 0)
     panel.workspace.parameters["beta"].value = "lots"
     run(panel)
     assert panel.status.value.startswith("beta='lots' is not valid")
     assert len(viewer.layers) == 2
+
+
+def test_a_finished_segmentation_is_not_taken_for_seeds(viewer, open_panel):
+    viewer.add_image(IMAGE, name="a")
+    viewer.add_labels(MASKS[0], name="liver")
+    panel = open_panel()
+    panel.brushes.paint_object()
+    assert panel.workspace.seeds.layer.name == "a seeds"
 
 
 def test_equal_numbers_in_other_units_are_another_grid(viewer, open_panel):

@@ -86,7 +86,8 @@ class Project:
             settings = Settings.model_validate(header["settings"])
             shape = settings.shape
             ndim = len(shape)
-            if not settings.images or (settings.time_axis or 0) >= ndim:
+            has_axes = len(settings.geometry.scale) == ndim > (settings.time_axis or 0)
+            if not (settings.images and has_axes):
                 raise ValueError("its settings do not fit together")
             objects = blank(shape, OBJECT_DTYPE)
             for number, starts in enumerate(header["blocks"]):

@@ -7,6 +7,7 @@ from magicgui import widgets
 from napari.layers import Labels
 
 import seedcut
+from seedcut.annotation.draft import RESULT
 from seedcut.annotation.job import Picture
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.segmenter import check_memory
@@ -17,7 +18,7 @@ from seedcut.widgets.controls import choice, form, offer, row
 from seedcut.widgets.geometry import data_on_grid, geometry_of, is_on_grid
 from seedcut.widgets.image_form import ImageForm
 from seedcut.widgets.layer_choice import LayerChoice
-from seedcut.widgets.outputs import copy_of, insert_quietly
+from seedcut.widgets.outputs import copy_of, insert_quietly, role_of
 from seedcut.widgets.panel import Panel
 from seedcut.widgets.runner import Task
 from seedcut.widgets.seed_layers import new_seeds_layer
@@ -36,7 +37,7 @@ class FillPanel(Panel):
             self,
             "Slices",
             "Labels with the objects filled in on every few slices. There, 0 is background.",
-            lambda layer: isinstance(layer, Labels),
+            lambda layer: isinstance(layer, Labels) and role_of(layer) != RESULT,
             self._likely_slices,
         )
         self.axis = choice("Axis", "The axis along which you labelled slices.")

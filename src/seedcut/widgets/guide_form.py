@@ -1,5 +1,6 @@
 """What guides a run besides the strokes: a region, a mask, maps and models."""
 
+from collections.abc import Callable
 from typing import Any
 
 from napari.layers import Labels, Shapes
@@ -29,7 +30,9 @@ class GuideForm:
 
     changed = Signal()
 
-    def __init__(self, panel: Panel, images: ImageForm, train_intensities: Any) -> None:
+    def __init__(
+        self, panel: Panel, images: ImageForm, train_intensities: Callable[[], None]
+    ) -> None:
         self._viewer, self._images = panel.viewer, images
         self.shelf = shelf_of(panel.viewer)
         self.intensity_model: Any = None

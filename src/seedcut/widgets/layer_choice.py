@@ -34,6 +34,7 @@ class LayerChoice:
         self.box = choice(label, tooltip)
         self._layers, self._suits, self._suggest = panel.viewer.layers, suits, suggest
         self._layer: Any = None
+        self._wants_none = False
         self._offered: list[Any] = []
         self.box.changed.connect(self._picked)
         panel.connections.add(layer_list_events(panel.viewer), self.refresh)
@@ -46,6 +47,7 @@ class LayerChoice:
     @layer.setter
     def layer(self, layer: Any) -> None:
         previous, self._layer = self._layer, layer
+        self._wants_none &= layer is None
         self._offered = [None, *filter(self._suits, self._layers)]
         names = ["none", *(one.name for one in self._offered[1:])]
         # magicgui merges entries of one name, and a layer may be called "none".
@@ -56,11 +58,13 @@ class LayerChoice:
 
     def refresh(self) -> None:
         suitable = list(filter(self._suits, self._layers))
-        self.layer = self._layer if self._layer in suitable else self._suggest(suitable)
+        is_settled = self._wants_none or self._layer in suitable
+        self.layer = self._layer if is_settled else self._suggest(suitable)
 
     def _picked(self, place: int | None) -> None:
         if place is not None and self._offered[place] is not self._layer:
             self._layer = self._offered[place]
+            self._wants_none = self._layer is None
             self.changed.emit()
 
 

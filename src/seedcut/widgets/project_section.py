@@ -1,5 +1,6 @@
 """Save and open projects, autosave them, and offer unsaved work back."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -45,12 +46,12 @@ class ProjectSection:
         return bool(self._saver.tasks)
 
     def save(self, path: Path) -> None:
-        gather, superseded = self._gatherer(), self._workspace.book.autosave_path
+        gather, book = self._gatherer(), self._workspace.book
 
         def write(task: Task) -> None:
             gather(task).save(path)
-            if superseded is not None and superseded != path:
-                superseded.unlink(missing_ok=True)
+            if book.autosave_path is not None and book.autosave_path != path:
+                book.autosave_path.unlink(missing_ok=True)
 
         self._saver.start("", write, lambda _: self._panel.say(f"Saved {path.name}."))
 
@@ -106,7 +107,7 @@ class ProjectSection:
 
         self._saver.start("", write)
 
-    def _gatherer(self) -> Any:
+    def _gatherer(self) -> Callable[[Task], Project]:
         """Note the settings now. The returned function reads the voxels, off the GUI thread."""
         workspace = self._workspace
         images = workspace.images

@@ -26,7 +26,7 @@ _MAPS = {
 }
 _LOOKS: dict[str, dict[str, Any]] = {RESULT: {"opacity": 0.4}, UNCERTAINTY: {"colormap": "inferno"}}
 
-Solver = Callable[[Task], Any]
+Solver = Callable[[Task], list[Outcome]]
 
 
 class Running:
@@ -117,7 +117,7 @@ class Running:
         if workspace.images.image.layer is None:
             self._panel.say("Open an image, or one from File > Open Sample > SeedCut.")
         elif not workspace.has_seeds:
-            self._panel.say("Press New, then paint a stroke inside an object and one round it.")
+            self._panel.say("Press New to paint strokes, or choose yours under Seeds.")
         elif (strokes := self._strokes_in_view()) is not None:
             self._panel.say(what_to_paint(strokes, workspace.background.value) or "Press Run.")
 

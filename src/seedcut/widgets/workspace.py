@@ -1,5 +1,6 @@
 """The Segment panel's state: its choices, and the strokes and objects that its layers hold."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,6 +26,10 @@ from seedcut.widgets.parameter_form import ParameterForm
 from seedcut.widgets.seed_layers import PaintedSeeds, PointSeeds, Reader, Seeds
 
 OBJECTS = "objects"
+
+# Accept erases the seeds, so a mask or a finished segmentation must not be taken for them.
+# "Labels" is what napari calls a new layer.
+_SEEDS_NAME = re.compile(r"(?i:seed|stroke|scribble)|Labels( \[\d+\])?$")
 
 # By objects layer, so that they outlive a panel that is closed and opened again.
 _books: WeakKeyDictionary[Any, StrokeBook] = WeakKeyDictionary()
@@ -130,13 +135,8 @@ class Workspace:
 
     def _likely_seeds(self, layers: list[Any]) -> Any:
         image = self.images.image.layer
-        fitting = [
-            layer
-            for layer in layers
-            if image is not None and isinstance(layer, Labels) and is_on_grid(layer, image)
-        ]
-        named = [layer for layer in fitting if "seed" in layer.name.lower()]
-        return next(reversed(named or fitting), None)
+        named = [one for one in layers if isinstance(one, Labels) and _SEEDS_NAME.search(one.name)]
+        return next((one for one in named[::-1] if image and is_on_grid(one, image)), None)
 
     def _image_changed(self) -> None:
         with self.seeds_choice.changed.blocked():
