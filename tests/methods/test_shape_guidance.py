@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from drawn_shapes import draw, examples, overlap
 
-from seedcut import InputError, ShapeModel, graph_cut
+from seedcut import InputError, ShapeModel, graph_cut, random_walker
 from seedcut.image.scene import check_scene
 from seedcut.image.strokes import check_strokes
 from seedcut.methods.shape_guidance import iterate
 from seedcut.parameters.shape import ShapeParameters
 from seedcut.priors.beliefs import Beliefs
 
-either_method = pytest.mark.parametrize("method", [graph_cut])
+either_method = pytest.mark.parametrize("method", [graph_cut, random_walker])
 
 
 @pytest.fixture(scope="module")
@@ -162,3 +162,17 @@ def test_models_that_do_not_suit_the_job_are_refused(method, crosses):
         method(image, seeds, shape_model={9: crosses})
     with pytest.raises(InputError, match="not str"):
         method(image, seeds, shape_model="model.zip")
+
+
+def test_a_shape_cannot_be_asked_to_find_similar_objects(crosses):
+    image, seeds, _ = hidden_cross()
+    with pytest.raises(InputError, match="one object per label"):
+        random_walker(image, seeds, shape_model=crosses, find="similar")
+
+
+def test_a_shape_joins_given_priors_without_seeds(crosses):
+    image, _, truth = hidden_cross()
+    priors = np.stack([image < 0.5, image >= 0.5])
+    assert overlap(random_walker(image, None, priors=priors).labels == 2, truth) < 0.92
+    guided = random_walker(image, None, priors=priors, shape_model=crosses)
+    assert overlap(guided.labels == 2, truth) > 0.96

@@ -13,6 +13,7 @@ from seedcut.methods.blockwise.job import Job
 from seedcut.methods.blockwise.solve import solve_in_blocks
 from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.segmentation import Segmentation
+from seedcut.methods.shape_guidance import ShapeModels, check_models, guided_walk
 from seedcut.methods.walk_system import WalkSystem
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.given import Priors, check_strokes_for
@@ -28,6 +29,7 @@ def random_walker(
     mask: ArrayLike | None = None,
     boundaries: ArrayLike | None = None,
     priors: Priors | None = None,
+    shape_model: ShapeModels | None = None,
     max_memory: int | str | None = None,
     out: Any = None,
     progress: Progress | None = None,
@@ -52,6 +54,8 @@ def random_walker(
     priors : array of shape (n_labels, *shape), dict of label id to map, or IntensityModel
         Replaces the priors that are estimated from the seeds. An array's rows are the painted ids
         in ascending order, or the labels 1 to n_labels if not all are painted.
+    shape_model : ShapeModel, or dict of label id to ShapeModel, optional
+        The shapes that a label's one object may take. A lone model is for the highest id.
     max_memory : int or str, optional
         The budget, in bytes or like "4GB"; by default 70% of what is free. A job over it is
         solved coarse to fine in blocks, and never loads a Dask or Zarr input whole.
@@ -64,8 +68,8 @@ def random_walker(
     """
     checked = WalkParameters.checked(parameters)
     volume = Volume.of(image, seeds, spacing, channel_axis, mask, boundaries)
-    job = Job.of(volume, checked, priors, None, max_memory, out)
-    solve = partial(walk, parameters=checked, priors=priors)
+    job = Job.of(volume, checked, priors, shape_model, max_memory, out)
+    solve = partial(walk, parameters=checked, priors=priors, shape_model=shape_model)
     if not job.fits():
         return job.deliver(solve_in_blocks(job, solve, progress))
     scene = check_scene(
@@ -81,9 +85,13 @@ def walk(
     parameters: WalkParameters,
     *,
     priors: Priors | None = None,
+    shape_model: ShapeModels | None = None,
     start: np.ndarray | None = None,
     progress: Progress | None = None,
 ) -> Segmentation:
     """Run the random walker on checked input. `start` holds earlier probabilities to begin from."""
+    models = check_models(shape_model, scene, strokes)
     system = WalkSystem.build(scene, strokes, parameters, priors, stage(progress, 0, 0.3))
+    if models:
+        return guided_walk(scene, system, models, stage(progress, 0.3, 1))
     return system.solve(start, stage(progress, 0.3, 1))

@@ -88,22 +88,24 @@ def first_estimate(system: WalkSystem, progress: Progress) -> tuple[Beliefs, np.
 def guided_walk(
     scene: Scene,
     system: WalkSystem,
-    parameters: ShapeParameters,
     models: Mapping[int, ShapeModel],
     progress: Progress | None = None,
 ) -> Segmentation:
     """Run the random walker with the shape-guided regional term as its prior."""
+    if system.parameters.find == "similar":
+        raise InputError("A shape model describes one object per label, so it needs find='marked'.")
     first = first_estimate(system, stage(progress, 0, 0.2))
     probabilities = first[0].dense(system.strokes.n_labels)
 
     def solve(regions: Regions, _: np.ndarray, report: Progress) -> np.ndarray:
         nonlocal system, probabilities
         system = replace(system, beliefs=Beliefs(regions.posterior(), _GUIDED_GAMMA))
-        probabilities = system.probabilities(probabilities, report)
+        probabilities = system.probabilities(probabilities, report) * regions.decided
         return likeliest(probabilities)
 
     strokes = system.strokes
-    outcome = iterate(scene, strokes, parameters, models, first, solve, stage(progress, 0.2, 1))
+    report = stage(progress, 0.2, 1)
+    outcome = iterate(scene, strokes, ShapeParameters(), models, first, solve, report)
     stage(progress)(1)
     labels, used = strokes.to_ids(outcome.numbers), system.parameters.model_dump()
     return outcome.added_to(Segmentation(labels, strokes.label_ids, used, lambda: probabilities))

@@ -8,6 +8,7 @@ faces, and so which gradients belong to it.
 import numpy as np
 from scipy import ndimage
 
+from seedcut.image.resample import blur
 from seedcut.priors.outline import bounding_box, widened
 
 # As shares of the object's size: how far to look for an edge, and how far along it to average.
@@ -37,13 +38,13 @@ def edge_pull(
     if not (prior > 0.5).any():
         return pull
     box = widened(bounding_box(prior > 0.5), lead.shape, 3 * _REACH)
-    lead, seen = lead[box], seen[box]
+    lead, seen, steps = lead[box], seen[box], (1 / size).tolist()
 
-    normals = _gradient(ndimage.gaussian_filter(prior[box], _REACH * size, truncate=2.5), size)
+    normals = _gradient(blur(prior[box], _REACH, steps), size)
     nearness = np.linalg.norm(normals, axis=0)
     steepness = np.zeros_like(lead)
     for channel in channels[:, *box]:
-        slopes = _gradient(ndimage.gaussian_filter(channel, _DENOISING, truncate=2.5), size)
+        slopes = _gradient(blur(channel, _DENOISING, (1,) * lead.ndim), size)
         steepness += np.square((slopes * normals).sum(axis=0))
     # The fourth power of the slope across the boundary, times the squared nearness to it.
     weights = np.square(steepness / (nearness + 1e-6)) * ndimage.minimum_filter(seen, 5)
@@ -52,7 +53,7 @@ def edge_pull(
     weights /= weights.max()
 
     def nearby(values: np.ndarray) -> np.ndarray:
-        return ndimage.gaussian_filter(values, _NEIGHBOURHOOD * size, truncate=2.5)
+        return blur(values, _NEIGHBOURHOOD, steps)
 
     total = nearby(weights)
     total += 1e-3 * total.max()  # where edges are faint, nothing moves

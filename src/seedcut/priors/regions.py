@@ -91,9 +91,9 @@ class Regions:
         return score
 
     def posterior(self) -> np.ndarray:
-        """Return the scores as probabilities, shaped (n_labels, *shape); 0 where not decided."""
+        """Return the scores as probabilities, shaped (n_labels, *shape)."""
         scores = np.stack([self.score(number) for number in range(1, self.n_labels + 1)])
-        return softmax(scores) * self.decided
+        return softmax(scores)
 
     def best_rival(self, number: int) -> np.ndarray:
         """Return the highest score of any label but `number`."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, product
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +15,8 @@ from seedcut.image.scene import check_spacing, real_array
 from seedcut.label_ids import number_labels
 from seedcut.priors.alignment import align
 from seedcut.priors.kernel_pca import ShapeSpace
-from seedcut.priors.outline import Box, Outline, bounding_box
-from seedcut.priors.pose import Templates, refine_pose, search_pose, to_grid
+from seedcut.priors.outline import Outline, bounding_box
+from seedcut.priors.pose import Templates, homogeneous, refine_pose, search_pose, to_grid
 from seedcut.progress import Progress, stage
 from seedcut.storage import PathLike, open_archive, save_archive
 
@@ -39,21 +39,11 @@ class Placement:
     def draw(self, shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
         """Return the shape on an image's voxels, as float32 from 0 to 1."""
         matrix = self.pose * (*spacing, 1)
-        drawn = np.zeros(shape, np.float32)
-        box = self._covered(np.linalg.inv(matrix), shape)
-        matrix[:-1, -1] += matrix[:-1, :-1] @ [side.start for side in box]
-        if drawn[box].size:
-            drawn[box] = ndimage.affine_transform(
-                self.shape, matrix, output_shape=drawn[box].shape, order=1
-            )
-        return drawn
+        return ndimage.affine_transform(self.shape, matrix, output_shape=shape, order=1)
 
-    def _covered(self, to_voxels: np.ndarray, shape: tuple[int, ...]) -> Box:
-        held = bounding_box(self.shape >= 0.01 * self.shape.max())
-        corners = np.array(list(product(*((side.start - 1, side.stop) for side in held), (1,))))
-        places = (corners @ to_voxels.T)[:, :-1]
-        low, high = (np.clip(end, 0, shape) for end in (places.min(0), places.max(0) + 1))
-        return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
+    def seen_from(self, origin: np.ndarray) -> "Placement":
+        """Return the same placement for positions that are measured from `origin`."""
+        return Placement(self.shape, self.pose @ homogeneous(np.eye(len(origin)), origin))
 
 
 class ShapeModel:

@@ -1,0 +1,53 @@
+"""The surroundings of one object, at about a shape model's resolution."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from seedcut.image.resample import enlarge, shrink, shrink_factors
+from seedcut.priors.outline import Box, bounding_box, widened
+
+# In extents of the object: room for a hidden part to be found.
+_MARGIN = 0.6
+# An object fills at most this many blocks, in an image and in a volume.
+_IMAGE_BLOCKS, _VOLUME_BLOCKS = 40_000, 8_000
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A box of an array, averaged over blocks.
+
+    Attributes
+    ----------
+    steps, origin : ndarray of shape (ndim,)
+        The physical size of a block, and the position of the first block's centre.
+    size : float
+        The side of a cube of the object's physical volume.
+    """
+
+    box: Box
+    factors: tuple[int, ...]
+    steps: np.ndarray
+    origin: np.ndarray
+    size: float
+
+    @classmethod
+    def around(cls, mask: np.ndarray, steps: np.ndarray) -> "Window":
+        """Frame a mask that is not empty, whose voxels measure `steps`."""
+        box = widened(bounding_box(mask), mask.shape, _MARGIN)
+        shape, voxels = mask[box].shape, np.count_nonzero(mask[box])
+        blocks = _IMAGE_BLOCKS if mask.ndim < 3 else _VOLUME_BLOCKS
+        factors = shrink_factors(shape, steps.tolist(), math.prod(shape) * blocks / voxels)
+        origin = steps * (np.array([side.start for side in box]) + (np.array(factors) - 1) / 2)
+        return cls(
+            box, factors, steps * factors, origin, (voxels * steps.prod()) ** (1 / mask.ndim)
+        )
+
+    def take(self, values: np.ndarray) -> np.ndarray:
+        """Return the block means of an array, as float32. Leading axes are kept."""
+        return shrink(values[..., *self.box], self.factors)
+
+    def spread(self, blocks: np.ndarray) -> np.ndarray:
+        """Interpolate block values to the voxels of the box."""
+        return enlarge(blocks, self.factors, [slice(0, s.stop - s.start) for s in self.box])
