@@ -146,10 +146,10 @@ def test_the_iteration_says_why_it_stopped(edges, reason):
 
     scene = check_scene(np.arange(10.0))
     strokes = check_strokes([1, *[0] * 8, 2], scene)
-    first = Beliefs(np.full((2, 10), 0.5, np.float32), 1), split_at(5)
+    start = Beliefs(np.stack([split_at(5) == 1, split_at(5) == 2]).astype(np.float32), 1)
     answers = cycle(map(split_at, edges))
     parameters = ShapeParameters(max_iterations=5)
-    outcome = iterate(scene, strokes, parameters, {}, first, lambda *_: next(answers))
+    outcome = iterate(scene, strokes, parameters, {}, start, lambda *_: next(answers))
     assert outcome.stop_reason == reason
 
 

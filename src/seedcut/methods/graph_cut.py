@@ -1,6 +1,7 @@
 """Iterated graph cuts with kernel-PCA shape priors (Malcolm, Rathi and Tannenbaum)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,12 @@ from seedcut.methods.blockwise.solve import solve_in_blocks
 from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.segmentation import Segmentation
-from seedcut.methods.shape_guidance import ShapeModels, check_models, first_estimate, iterate
-from seedcut.methods.walk_system import WalkSystem
+from seedcut.methods.shape_guidance import ShapeModels, check_models, iterate
 from seedcut.parameters.cut import CutParameters
 from seedcut.parameters.walk import WalkParameters
+from seedcut.methods.walk_system import WalkSystem
+from seedcut.image.weights import walk_weights
+from seedcut.priors.marked import marked_beliefs
 from seedcut.progress import Progress, stage
 
 
@@ -74,14 +77,15 @@ def cut(
 ) -> Segmentation:
     """Run the graph cut on checked input. The scene keeps the lattice and its flow."""
     models = check_models(shape_model, scene, strokes)
-
-    # Strokes are no shape, and too few voxels for a density: a random walk makes regions of them.
-    alike = WalkParameters(edges=parameters.edges, beta=parameters.beta)
-    walk = WalkSystem.build(scene, strokes, alike, progress=stage(progress, 0, 0.1))
-    first = first_estimate(walk, stage(progress, 0.1, 0.4))
-
+    stage(progress)(0)
+    # Strokes are no shape, and too few voxels for a density: first make regions of them.
+    start = marked_beliefs(scene, strokes, parameters, stage(progress, 0, 0.25))
+    if models and parameters.mu and start.numbers is None:
+        # A shape follows the soft edges of a walk's probabilities better than these hard ones.
+        walk = WalkSystem(walk_weights(scene, parameters), strokes, start, WalkParameters())
+        start = replace(start, shares=walk.probabilities(progress=stage(progress, 0.25, 0.4)))
     solve = partial(CutSystem.of(scene, parameters).solve, strokes)
-    outcome = iterate(scene, strokes, parameters, models, first, solve, stage(progress, 0.4, 1))
+    outcome = iterate(scene, strokes, parameters, models, start, solve, stage(progress, 0.4, 1))
     stage(progress)(1)
     labels = strokes.to_ids(outcome.numbers)
     return outcome.added_to(Segmentation(labels, strokes.label_ids, parameters.model_dump()))

@@ -72,19 +72,6 @@ def check_models(
     return {ids.index(label) + 1: model for label, model in by_id.items()}
 
 
-def first_estimate(system: WalkSystem, progress: Progress) -> tuple[Beliefs, np.ndarray]:
-    """Walk once, and return the probabilities and the label numbers to iterate from."""
-    result, beliefs = system.solve(progress=progress), system.beliefs
-    numbers = np.searchsorted(result.label_ids, result.labels, side="right")
-    numbers = numbers.astype(np.min_scalar_type(len(result.label_ids)))
-    if beliefs.numbers is None:
-        return Beliefs(result.probabilities, beliefs.gamma), numbers
-    # With many labels only the winner's lead is known. The rest is shared as the priors were.
-    doubt = result.uncertainty
-    shares = np.concatenate([[1 - doubt], doubt * beliefs.shares])
-    return Beliefs(shares, beliefs.gamma, np.concatenate([[numbers], beliefs.numbers])), numbers
-
-
 def guided_walk(
     scene: Scene,
     system: WalkSystem,
@@ -94,8 +81,8 @@ def guided_walk(
     """Run the random walker with the shape-guided regional term as its prior."""
     if system.parameters.find == "similar":
         raise InputError("A shape model describes one object per label, so it needs find='marked'.")
-    first = first_estimate(system, stage(progress, 0, 0.2))
-    probabilities = first[0].dense(system.strokes.n_labels)
+    probabilities = system.probabilities(progress=stage(progress, 0, 0.2))
+    start = Beliefs(probabilities, system.gamma)
 
     def solve(regions: Regions, _: np.ndarray, report: Progress) -> np.ndarray:
         nonlocal system, probabilities
@@ -105,7 +92,7 @@ def guided_walk(
 
     strokes = system.strokes
     report = stage(progress, 0.2, 1)
-    outcome = iterate(scene, strokes, ShapeParameters(), models, first, solve, report)
+    outcome = iterate(scene, strokes, ShapeParameters(), models, start, solve, report)
     stage(progress)(1)
     labels, used = strokes.to_ids(outcome.numbers), system.parameters.model_dump()
     return outcome.added_to(Segmentation(labels, strokes.label_ids, used, lambda: probabilities))
@@ -116,15 +103,15 @@ def iterate(
     strokes: Strokes,
     parameters: ShapeParameters,
     models: Mapping[int, ShapeModel],
-    first: tuple[Beliefs, np.ndarray],
+    start: Beliefs,
     solve: Solve,
     progress: Progress | None = None,
 ) -> Outcome:
-    """Improve the `first` probabilities and label numbers until they settle, cycle or hit the cap.
+    """Improve the labels that `start` favours until they settle, cycle or hit the cap.
 
     No one energy falls from round to round, since the priors change, so all three can happen.
     """
-    start, numbers = first
+    numbers = _favoured(start, strokes)
     regions = Regions.starting_from(scene, strokes, start, numbers)
     fits = [
         ObjectFit(scene, strokes, number, model, numbers, parameters)
@@ -148,6 +135,16 @@ def iterate(
             return Outcome(numbers, "cycle", fits)
         earlier.add(fingerprint)
     return Outcome(numbers, "iteration cap", fits)
+
+
+def _favoured(start: Beliefs, strokes: Strokes) -> np.ndarray:
+    """The number of each voxel's likeliest label, or of its stroke; 0 where nothing decides."""
+    numbers = likeliest(start.shares)
+    if start.numbers is not None:  # so far they count the listed labels only
+        rows = np.maximum(numbers, 1)[np.newaxis] - 1
+        numbers = np.take_along_axis(start.numbers, rows, axis=0)[0] * (numbers > 0)
+    numbers.reshape(-1)[strokes.voxels] = strokes.voxel_numbers
+    return numbers
 
 
 def _guided(terms: Regions, fits: list[ObjectFit], numbers: np.ndarray, scene: Scene) -> Regions:

@@ -9,7 +9,7 @@ class ShapeParameters(Parameters):
     """How a shape model is fitted and how far it is followed."""
 
     mu: float = Field(
-        default=1.3,
+        default=1.5,
         ge=0,
         le=1e6,
         description="Weight of the shape model against the image (the poster's mu); 0 ignores it.",
@@ -18,7 +18,7 @@ class ShapeParameters(Parameters):
         default=False, description="Also try the mirror image of the shape model's shapes."
     )
     max_iterations: int = Field(
-        default=8,
+        default=6,
         ge=1,
         le=1000,
         description="The most rounds of refitting the densities and the shape.",

@@ -15,6 +15,8 @@ from seedcut.priors.window import Window
 
 # The prior stays this far from 0 and 1, which bounds how much of the image it can overrule.
 _PRIOR_FLOOR = 0.02
+# Unlike training shapes leave up to this much of themselves in a pre-image.
+_HAZE = 0.04
 # The last result's share of the outline. The rest is the image's own word, which keeps the
 # model from only confirming itself.
 _RESULT_SHARE = 0.1
@@ -113,7 +115,7 @@ class ObjectFit:
             mirror=self._parameters.mirror,
         )
         self._placement = found.seen_from(-window.origin)
-        return found.draw(inside.shape, steps)
+        return np.clip((found.draw(inside.shape, steps) - _HAZE) / (1 - 2 * _HAZE), 0, 1)
 
 
 def _trust(

@@ -46,7 +46,8 @@ class Window:
 
     def take(self, values: np.ndarray) -> np.ndarray:
         """Return the block means of an array, as float32. Leading axes are kept."""
-        return shrink(values[..., *self.box], self.factors)
+        leading = (slice(None),) * (values.ndim - len(self.box))
+        return shrink(values[leading + self.box], self.factors)
 
     def spread(self, blocks: np.ndarray) -> np.ndarray:
         """Interpolate block values to the voxels of the box."""
