@@ -9,16 +9,16 @@ from numpy.typing import ArrayLike
 
 from seedcut.image.scene import Scene, check_scene
 from seedcut.image.strokes import Strokes, check_strokes
+from seedcut.image.weights import walk_weights
 from seedcut.methods.blockwise.job import Job
 from seedcut.methods.blockwise.solve import solve_in_blocks
 from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.shape_guidance import ShapeModels, check_models, iterate
+from seedcut.methods.walk_system import WalkSystem
 from seedcut.parameters.cut import CutParameters
 from seedcut.parameters.walk import WalkParameters
-from seedcut.methods.walk_system import WalkSystem
-from seedcut.image.weights import walk_weights
 from seedcut.priors.marked import marked_beliefs
 from seedcut.progress import Progress, stage
 

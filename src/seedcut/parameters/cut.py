@@ -11,7 +11,7 @@ class CutParameters(ShapeParameters):
     """Keywords of `seedcut.graph_cut`."""
 
     lam: float = Field(
-        default=2.0,
+        default=4.0,
         ge=0,
         le=1e6,
         description="The price of boundary (the poster's lambda): more gives smoother outlines, "
