@@ -18,6 +18,9 @@ from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.slices import slice_beliefs
 from seedcut.progress import Progress, stage
 
+# The priors have seen the edges already, so the walk is mostly there to smooth.
+_BETA = 2.0
+
 
 def fill_slices(
     image: ArrayLike,
@@ -64,7 +67,7 @@ def fill_slices(
     strokes, background = _as_strokes(painted, ids, drawn, also_known=given.numbers > 0)
 
     beliefs = slice_beliefs(scene, strokes, background, drawn, stage(progress, 0, 0.7))
-    parameters = WalkParameters()
+    parameters = WalkParameters(beta=_BETA)
     system = WalkSystem(walk_weights(scene, parameters), strokes, beliefs, parameters)
     result = system.solve(progress=stage(progress, 0.7, 1))
     if only is not None:

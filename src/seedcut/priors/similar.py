@@ -1,6 +1,5 @@
 """The default priors for finding everything that looks like the strokes."""
 
-
 import numpy as np
 
 from seedcut.image.coarse import Coarse

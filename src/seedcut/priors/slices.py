@@ -17,7 +17,7 @@ _BRIGHTNESS_WEIGHT = 1.3
 _CLASSIFIER_WEIGHT = 0.8
 # Shapes keep their full weight until the classifier errs on less than this share of voxels.
 _TRUSTED_ERROR = 0.15
-_GAMMA = 0.3
+_GAMMA = 0.4
 
 
 def slice_beliefs(
