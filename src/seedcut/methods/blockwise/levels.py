@@ -55,7 +55,7 @@ def solve_reduced(
     )
     settled = {block: 0 for block, share in survey.valid_share.items() if share == 0}
     for block in blocks:
-        around = probabilities[:, *cells_of(tiling.padded(block), tiling.cell)]
+        around = probabilities[:, *cells_of(tiling.around(block, tiling.cell), tiling.cell)]
         lowest = around.min(axis=tuple(range(1, around.ndim)))
         number = int(lowest.argmax()) + 1
         if (

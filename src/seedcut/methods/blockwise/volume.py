@@ -4,8 +4,8 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from functools import cached_property, partial
+from itertools import islice, product
 from operator import getitem
 from typing import Any, Self, TypeVar
 
@@ -137,12 +137,14 @@ class Volume:
         key = list(region)
         if self.channel_axis is not None:
             key.insert(self.channel_axis, slice(None))
-        call = dask.delayed(partial(_on_crop, function, region, self.channel_axis), name="block")
-        return call(
-            _part(self.image, tuple(key)),
-            {name: _part(array, region) for name, array in self.maps.items()},
-            [_part(array, region) for array in self.priors],
-        )
+        read_image, *others = self._readers
+        parts = [read(region) for read in others]
+        task = partial(_on_crop, function, region, self.channel_axis, list(self.maps))
+        return dask.delayed(task, name="block")(read_image(tuple(key)), *parts)
+
+    @cached_property
+    def _readers(self) -> list[Callable[[Region], Any]]:
+        return [_reader(array) for array in self.arrays]
 
 
 def blank_scene(shape: tuple[int, ...], spacing: tuple[float, ...] = ()) -> Scene:
@@ -177,22 +179,54 @@ def _thread_count(local: int) -> int:
     return local
 
 
-def _part(array: Any, key: Region) -> Any:
+def _reader(array: Any) -> Callable[[Region], Any]:
+    """Return a function that gives a region of an array, or the task that will."""
     import dask
 
-    if isinstance(array, np.ndarray) or dask.is_dask_collection(array):
-        return array[key]
-    return dask.delayed(partial(getitem, array, key), name="read")()
+    if isinstance(array, np.ndarray):
+        return array.__getitem__
+    if not dask.is_dask_collection(array):
+        return lambda key: dask.delayed(partial(getitem, array, key), name="read")()
+    # A slice of a Dask array would be optimised on its own, which costs more than reading it.
+    chunks = array.to_delayed()
+    bounds = [np.cumsum([0, *sizes]) for sizes in array.chunks]
+
+    def read(key: Region) -> Any:
+        spans = [part.indices(size)[:2] for part, size in zip(key, array.shape, strict=True)]
+        met = [
+            range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop))
+            for edges, (start, stop) in zip(bounds, spans, strict=True)
+        ]
+        indices = list(product(*met))
+        starts = [
+            [int(edges[i]) for edges, i in zip(bounds, index, strict=True)] for index in indices
+        ]
+        join = dask.delayed(partial(_joined, spans, starts), name="read")
+        return join(*(chunks[index] for index in indices))
+
+    return read
+
+
+def _joined(spans: list[tuple[int, int]], starts: list[list[int]], *chunks: Any) -> np.ndarray:
+    low, high = np.transpose(spans)
+    joined = np.empty(high - low, chunks[0].dtype)
+    for start, chunk in zip(starts, chunks, strict=True):
+        first, last = np.maximum(low, start), np.minimum(high, np.add(start, chunk.shape))
+        joined[*map(slice, first - low, last - low)] = chunk[
+            *map(slice, first - start, last - start)
+        ]
+    return joined
 
 
 def _on_crop(
     function: Callable[[Crop], Result],
     region: Region,
     channel_axis: int | None,
+    names: list[str],
     image: Any,
-    maps: dict[str, Any],
-    priors: list[Any],
+    *parts: Any,
 ) -> Result:
+    maps, priors = dict(zip(names, parts, strict=False)), parts[len(names) :]
     source = channels_first(image, channel_axis)
     seeds, mask, boundaries = (
         np.asarray(maps[name]) if name in maps else None
