@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/blockwise.py DATA agreement
        python benchmarks/blockwise.py DATA estimate
-       python benchmarks/blockwise.py DATA giant FOLDER   (keeps its input there, for a rerun)
+       python benchmarks/blockwise.py DATA giant FOLDER [SIDE]   (keeps its input there, for a rerun)
 """
 
 import subprocess
@@ -174,12 +174,13 @@ def giant(data: Path, folder: str, side: str = "1024") -> None:
     start = time.perf_counter()
     whole = seedcut.random_walker(small, strokes).labels
     in_memory = time.perf_counter() - start
+    print("| run | voxels | seconds | ns per voxel | peak, GB |\n|---|---|---|---|---|")
+    print(f"| in memory | {len(small)}³ | {in_memory:.1f} | {in_memory / small.size * 1e9:.0f} | |")
+    sys.stdout.flush()
     took, peak = run_measured(
         "-m", "seedcut", "segment", image, seeds, "-o", out, "--overwrite", "--max-memory", "4GB"
     )
     found = read_labels(out).data
-    print("| run | voxels | seconds | ns per voxel | peak, GB |\n|---|---|---|---|---|")
-    print(f"| in memory | {len(small)}³ | {in_memory:.1f} | {in_memory / small.size * 1e9:.0f} | |")
     print(
         f"| in blocks | {side}³ | {took:.0f} | {took / found.size * 1e9:.0f} | {peak / 1e9:.2f} |"
     )

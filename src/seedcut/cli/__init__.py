@@ -1,5 +1,6 @@
 """The `seedcut` command."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     # Imported only now, so that --help does not wait for the solvers.
     module, function = options.command
+    # A batch system stops a job with SIGTERM: clear drafts and blocks away, as after Ctrl+C.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         getattr(import_module(f"seedcut.cli.{module}"), function)(options)
     except EXPECTED_ERRORS as error:
@@ -23,4 +26,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("seedcut: interrupted; finished files are kept.", file=sys.stderr)
         return _INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     return 0
