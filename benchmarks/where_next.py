@@ -14,20 +14,20 @@ from timing import print_table
 import seedcut
 from seedcut.annotation.where_next import where_next
 
-VOLUMES = {"abdomen": 1, "cardiac_mri_3d": 3, "hippocampus_mri": 12, "tumour_mri": 2}
+VOLUMES = {"abdomen": 1, "cardiac_mri_3d": 3, "hippocampus_mri": 12}
 
 
-def suggested(result, spacing, rng):
-    axis, voxel = where_next(result.uncertainty, spacing)
+def suggested(result, spacing, seen, rng):
+    axis, voxel = where_next(result.uncertainty, spacing, seen)
     return axis, voxel[axis]
 
 
-def random_through_objects(result, spacing, rng):
+def random_through_objects(result, spacing, seen, rng):
     axis = rng.integers(result.labels.ndim)
     return axis, rng.choice(np.unique(np.nonzero(result.labels > 1)[axis]))
 
 
-def random_anywhere(result, spacing, rng):
+def random_anywhere(result, spacing, seen, rng):
     axis = rng.integers(result.labels.ndim)
     return axis, rng.integers(result.labels.shape[axis])
 
@@ -43,9 +43,10 @@ def first_and_last_dice(case, policy, rounds, rng):
     seeds, spacing = case.seeds.copy(), case.geometry["spacing"]
     segmenter = seedcut.LiveSegmenter(case.image, **case.geometry)
     result = segmenter.update(seeds)
-    first = dice(result.labels, case.truth)
+    first, seen = dice(result.labels, case.truth), []
     for _ in range(rounds):
-        axis, index = policy(result, spacing, rng)
+        axis, index = policy(result, spacing, seen, rng)
+        seen.append((axis, index))
         plane = (slice(None),) * axis + (index,)
         if stroke := next_stroke(result.labels[plane], case.truth[plane], np.delete(spacing, axis)):
             voxels, label = stroke

@@ -127,3 +127,5 @@ def test_where_next_prefers_a_patch_of_doubt_to_an_outline(axis):
     suggestion = where_next(uncertainty, (1, 1, 1))
     assert suggestion.axis == axis and 23 <= suggestion.voxel[axis] < 28
     assert uncertainty[suggestion.voxel] > 0
+    seen = [(axis, suggestion.voxel[axis])]
+    assert where_next(uncertainty, (1, 1, 1), seen) != suggestion

@@ -119,7 +119,7 @@ def test_layers_and_windows_may_change_or_go_during_a_run(window, monkeypatch):
         for event in (started, release, ended):
             event.clear()
         panel.running.run()
-        wait_until(started.is_set)
+        wait_until(lambda: started.is_set() and panel.cancel_button.enabled)
 
     monkeypatch.setattr(seedcut.LiveSegmenter, "update", held_update)
 
@@ -136,6 +136,7 @@ def test_layers_and_windows_may_change_or_go_during_a_run(window, monkeypatch):
     settle(panel)
     assert dice(window.layers["<b>cells</b> result"].data, masks[0]) > 0.95
 
+    seeds.name = "seeds"
     for interrupt in (
         lambda: click(panel.cancel_button),
         lambda: window.layers.remove(seeds),

@@ -1,6 +1,7 @@
 """Labelled voxels as a list, which costs the same in an image of any size."""
 
 import asyncio
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -117,7 +118,10 @@ def _stored_boxes(array: Any) -> list[Box]:
     if hasattr(array, "store_path") and not array.fill_value:  # zarr stores no empty chunks
         positions = asyncio.run(_stored_chunks(array))
         return [boxes.tile_box(position, array.shards or array.chunks) for position in positions]
-    tile_shape = (round(_BLOCK_VOXELS ** (1 / array.ndim)),) * array.ndim
+    tile_shape = [round(_BLOCK_VOXELS ** (1 / array.ndim))] * array.ndim
+    if isinstance(array, np.ndarray):  # whole rows are scanned several times faster than cubes
+        below = [math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]
+        tile_shape = [max(1, _BLOCK_VOXELS // voxels) for voxels in below]
     positions = list(boxes.tiles_touching(boxes.whole(array.shape), tile_shape))
     return [boxes.tile_box(position, tile_shape) for position in positions]
 

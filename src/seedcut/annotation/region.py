@@ -11,6 +11,7 @@ SMALL_IMAGE = 2**22
 # A leaking object would otherwise grow its region until the memory runs out.
 LARGEST_GROWN = 2**25
 
+_NEARBY = 3  # times the reach of the objects' strokes
 _MARGIN = 0.1  # of the strokes' reach
 _SMALLEST_MARGIN = 8  # voxels
 
@@ -18,10 +19,11 @@ _SMALLEST_MARGIN = 8  # voxels
 def region_round(strokes: Marks, limits: Box, spacing: tuple[float, ...], background: int) -> Box:
     """Return the box to start from. The strokes lie in `limits`; some are background, some not."""
     box = _cube_round(strokes.box, limits, spacing)
-    if boxes.size_of(box) <= SMALL_IMAGE:
+    objects = strokes.where(strokes.labels != background).box
+    nearby = _NEARBY ** len(box) * boxes.size_of(_cube_round(objects, limits, spacing))
+    if boxes.size_of(box) <= max(SMALL_IMAGE, min(nearby, LARGEST_GROWN)):
         return box
     # Background far from the objects says little about them: reach only for the nearest.
-    objects = strokes.where(strokes.labels != background).box
     starts, stops = boxes.corners(objects)
     outside = strokes.voxels[:, strokes.labels == background].T
     gaps = (np.maximum(starts - outside, outside + 1 - stops) * spacing).max(axis=1)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 import seedcut
 from seedcut.annotation import boxes, region
@@ -13,10 +12,12 @@ from seedcut.annotation.boxes import Box
 from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
 from seedcut.errors import InputError
+from seedcut.methods.blockwise.memory import check_budget, in_words
 from seedcut.methods.segmentation import Segmentation
 from seedcut.progress import Progress, stage
 
 _BYTES_PER_VOXEL = 150
+_LOOSEST_REGION = 4  # times the voxels that the strokes and their object need
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,15 +117,15 @@ class RegionSegmenter:
         if last is None or last.outcome is None or boxes.overlap(last.box, limits) != last.box:
             return wanted
         # The last region's solver is warm, so stay in it while it holds the strokes snugly.
+        needed, enough = strokes.inside(wanted).box, boxes.size_of(last.box) / _LOOSEST_REGION
+        if boxes.overlap(needed, last.box) != needed:
+            return wanted
+        if boxes.size_of(wanted) >= enough:
+            return last.box
         found = _bounding_box(last.outcome)
-        if found is not None and len(strokes.inside(found)):
-            wanted_with_object = boxes.union(wanted, found)
-        else:
-            wanted_with_object = wanted
-        needed = strokes.inside(wanted).box
-        holds_strokes = boxes.overlap(needed, last.box) == needed
-        is_snug = boxes.size_of(last.box) <= 4 * boxes.size_of(wanted_with_object)
-        return last.box if holds_strokes and is_snug else wanted
+        if found is None or not len(strokes.inside(found)):
+            return wanted
+        return last.box if boxes.size_of(boxes.union(wanted, found)) >= enough else wanted
 
     def _session_for(self, job: Job, box: Box, strokes: Marks) -> _Session:
         last = self._session
@@ -174,13 +175,13 @@ def check_memory(box: Box) -> None:
     if boxes.size_of(box) > _voxels_that_fit():
         raise InputError(
             f"Segmenting {' × '.join(map(str, boxes.shape_of(box)))} voxels at once takes about "
-            f"{boxes.size_of(box) * _BYTES_PER_VOXEL / 1e9:.0f} GB, more than is free: draw a "
+            f"{in_words(boxes.size_of(box) * _BYTES_PER_VOXEL)}, more than is free: draw a "
             "smaller region, or use the command line, which works in blocks."
         )
 
 
 def _voxels_that_fit() -> int:
-    return int(psutil.virtual_memory().available // _BYTES_PER_VOXEL)
+    return check_budget(None) // _BYTES_PER_VOXEL
 
 
 def _solve(

@@ -49,10 +49,13 @@ class Navigation:
         )
         self.row = row(self.where_button, self.previous_button, self.next_button)
         self._users_order: tuple[int, ...] | None = None
+        self._seen: list[tuple[int, int]] = []
         workspace.strokes_read.connect(self._hide_ring)
+        workspace.sources_changed.connect(lambda: self._seen.clear())
 
     def turn_back(self) -> None:
-        """Return to the axes that the user was looking along before `where_next`."""
+        """Start on a new object, along the axes that the user had before `where_next`."""
+        self._seen.clear()
         order, self._users_order = self._users_order, None
         dims = self._workspace.viewer.dims
         if order is not None and len(order) == dims.ndim:
@@ -61,7 +64,7 @@ class Navigation:
     def where_next(self) -> None:
         workspace = self._workspace
         job, solve = workspace.job(), self._running.solver()
-        picture = job.picture
+        picture, seen = job.picture, list(self._seen)
 
         def find(task: Task) -> tuple[int, list[int]]:
             (outcome,) = solve(task)
@@ -69,11 +72,12 @@ class Navigation:
                 edges = {"edges": job.parameters["edges"]}
                 walk = replace(job, method="walk", parameters=edges, region=outcome.box)
                 outcome = RegionSegmenter().segment(walk, outcome.strokes, outcome.frame, task)
-            axis, inside = where_next(
-                outcome.segmentation.uncertainty, picture.spatial(picture.spacing)
-            )
             voxel = boxes.corners(outcome.box)[0]
             axes = picture.spatial(range(len(voxel)))
+            in_box = [(axes.index(a), index - voxel[a]) for a, index in seen if a in axes]
+            axis, inside = where_next(
+                outcome.segmentation.uncertainty, picture.spatial(picture.spacing), in_box
+            )
             voxel[list(axes)] += inside
             return axes[axis], voxel.tolist()
 
@@ -110,6 +114,7 @@ class Navigation:
                 viewer.dims.order = [a for a in range(viewer.dims.ndim) if a not in shown] + shown
             where = f", in slice {voxel[axis]} of axis {axis}"
         go_to(viewer, image, voxel)
+        self._seen.append((axis, voxel[axis]))
         self._show_ring(voxel)
         workspace.panel.say(f"The result is most in doubt at the ring{where}. Paint what you see.")
 

@@ -14,6 +14,7 @@ from seedcut.widgets.controls import Connections, column, row, sentence
 from seedcut.widgets.runner import Runner
 
 _WIDTH = 340
+_PROGRESS_MILLISECONDS = 500
 
 
 class Panel(widgets.Container):
@@ -34,6 +35,8 @@ class Panel(widgets.Container):
         self.status.native.setMinimumHeight(3 * self.status.native.fontMetrics().lineSpacing())
         self.progress_bar = widgets.ProgressBar(max=100)
         self.cancel_button = self.button("Cancel", "Stop the work in progress.", self._cancel)
+        # Quick runs show no progress: any repaint of the window would delay their result.
+        self._show_progress_soon = self.deferred(self._show_progress, _PROGRESS_MILLISECONDS)
         self.runner = self.new_runner(is_shown=True)
         self._show_progress()
 
@@ -70,13 +73,14 @@ class Panel(widgets.Container):
 
         return call
 
-    def deferred(self, action: Callable[[], object]) -> Callable[[], None]:
-        """Return a function that has `action` called once, when the event loop is next free."""
-        timer = QTimer(self.native, singleShot=True, interval=0)
+    def deferred(self, action: Callable[[], object], milliseconds: int = 0) -> Callable[[], None]:
+        """Return a function that has `action` called later: once, however often it is asked."""
+        timer = QTimer(self.native, singleShot=True, interval=milliseconds)
         guarded = self.guarded(action)
         timer.timeout.connect(lambda: None if self.is_closed else guarded())
-        self._timers.append(timer)
-        return lambda: None if self.is_closed else timer.start()
+        if not milliseconds:
+            self._timers.append(timer)
+        return lambda: None if self.is_closed or timer.isActive() else timer.start()
 
     def new_connections(self) -> Connections:
         connections = Connections(self.guarded)
@@ -84,7 +88,7 @@ class Panel(widgets.Container):
         return connections
 
     def new_runner(self, *, is_shown: bool = False) -> Runner:
-        runner = Runner(self.complain, self._show_progress if is_shown else lambda: None)
+        runner = Runner(self.complain, self._show_progress_soon if is_shown else lambda: None)
         self._runners.append(runner)
         if is_shown:
             self._shown_runners.append(runner)

@@ -1,5 +1,6 @@
 """Run the segmentation, on request or after every edit, and show what it finds."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,9 @@ _MAPS = {
     SHAPE_PRIOR: "Show where the shape model expects the object as a layer.",
 }
 _LOOKS: dict[str, dict[str, Any]] = {RESULT: {"opacity": 0.4}, UNCERTAINTY: {"colormap": "inferno"}}
+
+# The window gets this long to draw a preview before the solver takes every core.
+_SECONDS_TO_DRAW = 0.04
 
 Solver = Callable[[Task], list[Outcome]]
 
@@ -69,8 +73,13 @@ class Running:
         """Segment afresh, which also catches an image that was changed in place."""
         self._start(self.solver(every_frame=self.is_every_frame, afresh=True))
 
-    def solver(self, *, every_frame: bool = False, afresh: bool = False) -> Solver:
-        """Return work that segments as things stand, shows it, and gives the list of outcomes."""
+    def solver(
+        self, *, every_frame: bool = False, afresh: bool = False, known: Marks | None = None
+    ) -> Solver:
+        """Return work that segments, shows the result, and gives the list of outcomes.
+
+        It reads the strokes as they then stand, unless they are `known`.
+        """
         workspace = self._workspace
         job, frame = workspace.job(), workspace.images.frame
         check_paintable(workspace.images.layer)
@@ -83,8 +92,9 @@ class Running:
                 task(task.fraction)
                 draft.sketch(frame, box, labels)
                 task.post(self._show, draft, [RESULT])
+                time.sleep(_SECONDS_TO_DRAW)
 
-            strokes = read(lambda fraction: task(0))
+            strokes = read(lambda fraction: task(0)) if known is None else known
             if afresh:
                 self._segmenter.forget()
             outcomes = []
@@ -119,7 +129,10 @@ class Running:
         elif not workspace.has_seeds:
             self._panel.say("Press New to paint strokes, or choose yours under Seeds.")
         elif (strokes := self._strokes_in_view()) is not None:
-            self._panel.say(what_to_paint(strokes, workspace.background.value) or "Press Run.")
+            if advice := what_to_paint(strokes, workspace.background.value):
+                self._panel.say(advice)
+            elif not self.live.value or self._draft is None:
+                self._panel.say("Press Run.")
 
     def _strokes_in_view(self) -> Marks | None:
         images, strokes = self._workspace.images, self._workspace.strokes
@@ -134,7 +147,7 @@ class Running:
             return
         is_guided = workspace.guides.has_priors and len(strokes)
         if is_guided or not what_to_paint(strokes, workspace.background.value):
-            self._start(self.solver())
+            self._start(self.solver(known=strokes))
         else:
             self.clear([workspace.images.frame])
 
@@ -148,7 +161,6 @@ class Running:
                 self._follow_edit()
 
     def _start(self, solve: Solver) -> None:
-        self._panel.say("Segmenting…")
         self._panel.runner.start("Segmenting", solve, self._report, is_replaceable=True)
 
     def _start_over(self) -> None:
