@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/blockwise.py DATA agreement
        python benchmarks/blockwise.py DATA estimate
-       python benchmarks/blockwise.py DATA giant FOLDER [SIDE]   (keeps its input there, for a rerun)
+       python benchmarks/blockwise.py DATA giant FOLDER [SIDE]   (keeps its input there)
 """
 
 import subprocess
