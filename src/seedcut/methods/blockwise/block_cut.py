@@ -1,4 +1,4 @@
-"""The iterated graph cut, block by block, from a blockwise walk."""
+"""The iterated graph cut, block by block."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,10 +10,10 @@ from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.answer import Answer, numbers_in
 from seedcut.methods.blockwise.block_priors import Lookup
 from seedcut.methods.blockwise.block_walk import BlockWalk, renumbered
-from seedcut.methods.blockwise.field import Field, Patch, View
+from seedcut.methods.blockwise.field import Field, Patch, Reduced, View
 from seedcut.methods.blockwise.scales import EdgeScales
 from seedcut.methods.blockwise.survey import Survey, strokes_of, values_at
-from seedcut.methods.blockwise.tiling import Block, within
+from seedcut.methods.blockwise.tiling import Block, Tiling, within
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.shape_guidance import _SETTLED
@@ -27,6 +27,40 @@ from seedcut.progress import Progress, stage
 
 # For the parts of `Regions` that only fitting needs, or only scoring.
 _UNUSED = np.zeros(0)
+# Above this, the first estimate outweighs any look.
+_CERTAINTY = 0.9
+
+
+def first_estimate(
+    volume: Volume, survey: Survey, tiling: Tiling, start: Reduced, progress: Progress
+) -> Answer:
+    """Settle the blocks where no look could overrule `start`, and enlarge it in the others."""
+    ids = survey.label_ids
+    settled = {block: 0 for block, share in survey.valid_share.items() if share == 0}
+    for block in survey.blocks:
+        around = start.near(tiling.core_of(block)).values
+        lowest = around.min(axis=tuple(range(1, around.ndim)))
+        row = int(lowest.argmax())
+        is_plain = survey.valid_share[block] == 1 and survey.painted[block] <= {int(ids[row])}
+        if is_plain and lowest[row] >= _CERTAINTY:
+            settled[block] = row + 1
+    field = Field(tiling, start)
+    blocks = [block for block in tiling.blocks if block not in settled]
+    cores = map(tiling.core_of, blocks)
+    tasks = ((core, partial(_enlarged, start.near(core), ids)) for core in cores)
+    for block, patch in zip(blocks, volume.map(tasks, len(blocks), progress), strict=True):
+        field.put(block, patch)
+    field.commit()
+    return Answer(field, settled, ids)
+
+
+def _enlarged(start: Reduced, label_ids: np.ndarray, crop: Crop) -> Patch:
+    shares, strokes = start.over(crop.region), strokes_of(crop, label_ids)
+    shares *= True if crop.valid is None else crop.valid
+    flat = shares.reshape(len(shares), -1)
+    flat[:, strokes.voxels] = 0
+    flat[strokes.voxel_numbers - 1, strokes.voxels] = 1
+    return Patch.of(np.arange(len(shares)), shares)
 
 
 def iterate_cuts(
@@ -111,14 +145,14 @@ class _BlockCut:
     looks: Lookup
 
     def cut(self, block: Block, view: View, crop: Crop) -> Patch:
-        """The walk's probabilities hold every voxel, so the faces need no values of their own."""
+        """The first estimate holds every voxel, so the faces need no values of their own."""
         walk = self.walk
         scene, strokes = walk.ranges.scene(crop), strokes_of(crop, walk.label_ids)
         start = view.probabilities()
         start *= True if crop.valid is None else crop.valid
         numbers = likeliest(start)
         numbers.reshape(-1)[strokes.voxels] = strokes.voxel_numbers
-        # Only the labels that the walk found here take part, numbered afresh.
+        # Only the labels that the first estimate has here take part, numbered afresh.
         rows = np.flatnonzero(np.bincount(numbers.reshape(-1), minlength=2)[1:])
         if len(walk.label_ids) == 2:
             rows = np.arange(2)

@@ -34,10 +34,14 @@ _LOOKUP_DEPTH = 12
 
 @dataclass(frozen=True, eq=False)
 class BlockPriors:
-    """`near(region)` gives a function that is small enough to send to a worker."""
+    """`near(region)` gives a function that is small enough to send to a worker.
+
+    `reduced` holds the priors themselves, if they are one value per cell.
+    """
 
     near: Callable[[Region], Shares]
     gamma: float
+    reduced: Reduced | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class Lookup:
 def smooth_priors(shares: np.ndarray, cell: tuple[int, ...], gamma: float) -> BlockPriors:
     """Priors that vary slowly, given as one value per cell."""
     reduced = Reduced.whole(shares, cell)
-    return BlockPriors(lambda region: partial(_enlarged, reduced.near(region)), gamma)
+    return BlockPriors(lambda region: partial(_enlarged, reduced.near(region)), gamma, reduced)
 
 
 def _enlarged(reduced: Reduced, crop: Crop, scene: Scene, strokes: Strokes) -> np.ndarray:

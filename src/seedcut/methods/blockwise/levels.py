@@ -15,6 +15,7 @@ from seedcut.methods.blockwise.volume import Volume
 from seedcut.progress import Progress, stage
 from seedcut.solvers.walk import walk_probabilities
 
+_CERTAINTY = 0.7
 _MOST_VISITS = 4
 
 
@@ -23,12 +24,11 @@ def solve_reduced(
     survey: Survey,
     walk: BlockWalk,
     priors: BlockPriors,
-    certainty: float,
     progress: Progress,
 ) -> Answer:
     """Solve for one value per cell, and settle the blocks in which nothing speaks against it.
 
-    A block is settled if it is wholly valid, one label has at least `certainty` in all of its
+    A block is settled if it is wholly valid, one label has at least `_CERTAINTY` in all of its
     cells and those round it, and no seed or prior of any voxel favours another.
     """
     tiling, blocks = walk.tiling, survey.blocks
@@ -59,7 +59,7 @@ def solve_reduced(
         lowest = around.min(axis=tuple(range(1, around.ndim)))
         number = int(lowest.argmax()) + 1
         if (
-            lowest.max() >= certainty
+            lowest.max() >= _CERTAINTY
             and favoured[block] <= {number}
             and survey.valid_share[block] == 1
         ):

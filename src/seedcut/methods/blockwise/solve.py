@@ -8,7 +8,7 @@ import numpy as np
 from seedcut.image.edges import face_offsets, full_offsets
 from seedcut.image.resample import shrink_factors
 from seedcut.methods.blockwise import block_priors
-from seedcut.methods.blockwise.block_cut import iterate_cuts
+from seedcut.methods.blockwise.block_cut import first_estimate, iterate_cuts
 from seedcut.methods.blockwise.block_priors import BlockPriors
 from seedcut.methods.blockwise.block_walk import BlockWalk
 from seedcut.methods.blockwise.field import Reduced
@@ -23,8 +23,6 @@ from seedcut.parameters.walk import WalkParameters
 from seedcut.priors import marked
 from seedcut.progress import Progress, stage
 
-# How sure the reduced walk must be to settle a block. A cut can overrule a probability below 0.9.
-_WALK_CERTAINTY, _CUT_CERTAINTY = 0.7, 0.9
 # With a shape model, blocks keep within about a cell of the reduced result.
 _SHAPE_GAMMA = 0.1
 # A map of the result is held in memory if it takes no more than this share of the budget.
@@ -41,7 +39,7 @@ def solve_in_blocks(
         walking = parameters
     else:
         walking = WalkParameters(edges=parameters.edges, beta=parameters.beta)
-    report = stage(progress, 0, 0.7 if is_cut else 1)
+    report = stage(progress, 0, 0.5 if is_cut else 1)
 
     # 1. Find the labels and the intensity range. More labels need smaller blocks.
     plan = Plan.of(volume, job.demand, 2, job.budget)
@@ -73,13 +71,15 @@ def solve_in_blocks(
         plan.tiling, survey.ranges, overview.edge_scales, walking, survey.label_ids, gamma
     )
 
-    # 3. Solve the reduced volume, and refine the blocks that it leaves open.
-    certainty = _CUT_CERTAINTY if is_cut else _WALK_CERTAINTY
-    answer = solve_reduced(volume, survey, walk, priors, certainty, stage(report, 0.25, 0.45))
-    refine(volume, answer, walk, priors, stage(report, 0.45, 1))
+    # 3. Settle what the reduced level can, and refine the other blocks.
+    if is_cut and guided is None and priors.reduced is not None:
+        answer = first_estimate(volume, survey, plan.tiling, priors.reduced, stage(report, 0.25, 1))
+    else:
+        answer = solve_reduced(volume, survey, walk, priors, stage(report, 0.25, 0.45))
+        refine(volume, answer, walk, priors, stage(report, 0.45, 1))
     used, stop_reason = parameters.model_dump(), None
     if isinstance(parameters, CutParameters):
-        cutting = stage(progress, 0.7, 1)
+        cutting = stage(progress, 0.5, 1)
         answer, stop_reason = iterate_cuts(volume, survey, walk, answer, parameters, cutting)
     elif guided is None:
         used["gamma"] = gamma

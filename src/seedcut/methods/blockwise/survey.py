@@ -69,6 +69,8 @@ class Survey:
         The seeds' flat indices and label numbers; a sample of them, where a label has very many.
     valid_share : dict of block to float
         The share of each core that is neither masked out nor NaN.
+    painted : dict of block to set of int
+        The label ids among each core's seeds.
     """
 
     ranges: Ranges
@@ -78,10 +80,11 @@ class Survey:
     seed_voxels: np.ndarray
     seed_numbers: np.ndarray
     valid_share: dict[Block, float]
+    painted: dict[Block, set[int]]
 
     @classmethod
     def of(cls, volume: Volume, tiling: Tiling, priors: Priors | None, progress: Progress) -> Self:
-        values, extremes, shares = Sample(), [], {}
+        values, extremes, shares, ids_in = Sample(), [], {}, {}
         seeds: dict[int, Sample] = {}
         id_type = np.dtype(np.uint8)
         largest_prior = 0.0
@@ -100,6 +103,7 @@ class Survey:
         results = volume.map(tasks, len(tiling.blocks), progress)
         for block, seen in zip(tiling.blocks, results, strict=True):
             picked.append(seen.picked)
+            ids_in[block] = set(seen.seeds)
             shares[block] = seen.n_valid / math.prod(shape_of(tiling.core_of(block)))
             if seen.n_valid:
                 values.add(seen.values, seen.n_valid)
@@ -130,6 +134,7 @@ class Survey:
             np.concatenate([np.zeros(0, np.intp), *marked]),
             np.repeat(np.array(numbers, np.int32), [len(each) for each in marked]),
             shares,
+            ids_in,
         )
 
     @property
