@@ -159,10 +159,11 @@ def lazy_rows(repeats):
 
 
 def memory_rows(data):
-    window, rng = Window(brain(data)), np.random.default_rng(0)
-    window.outline((116, 135, 122), 30)
+    """In a crop that is solved whole, since memory rightly follows a region that grows."""
+    window, rng = Window(brain(data)[84:148, 103:167, 90:154]), np.random.default_rng(0)
+    window.outline((32, 32, 32), 28)
     for stroke in range(1, 201):
-        z = 110 + stroke % 12
+        z = 26 + stroke % 12
         window.viewer.dims.set_point(0, z)
         window.correct(z, rng)
         settle(window.panel)

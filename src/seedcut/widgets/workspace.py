@@ -146,6 +146,7 @@ class Workspace:
 
     def _sources_changed(self) -> None:
         image, layer = self.images.image.layer, self.seeds_choice.layer
+        self._strokes_reader.cancel()
         self._seeds = self.strokes = None
         if image is not None and isinstance(layer, Labels):
             self._seeds = PaintedSeeds(layer, image)
@@ -181,6 +182,8 @@ class Workspace:
             # An edit from code shows only as `set_data`, which every slider sends too.
             if isinstance(layer, Labels) and isinstance(layer.data, np.ndarray | SparseArray):
                 self._watched.add([layer.events.set_data], self._read_strokes_soon)
+                # A brush has written by now; waiting for the next redraw would delay the preview.
+                self._watched.add([layer.events.paint], self._read_strokes)
             if isinstance(layer, Labels):
                 self._watched.add([layer.events.colormap], self._copy_colours)
         if (layer := self.objects_layer) is not None:
@@ -213,7 +216,8 @@ class Workspace:
                 if previous is not None:
                     self.edited.emit()
 
-        self._strokes_reader.cancel()
+        for waiting in self._strokes_reader.tasks[1:]:
+            waiting.is_cancelled = True
         if self._seeds is not None:
             self._strokes_reader.start("", self._seeds.reader(), keep)
 
