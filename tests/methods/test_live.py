@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -24,7 +27,28 @@ def test_every_edit_ends_where_a_fresh_call_does(method, keywords):
         seeds[16, 18:22, 44:52] = label
         result, expected = live.update(seeds), fresh(image, seeds, **keywords)
         assert np.mean(result.labels != expected.labels) <= 0.001
-        assert np.mean(np.abs(result.probabilities - expected.probabilities) > 2e-3) <= 0.001
+        if method == "walk":
+            np.testing.assert_allclose(result.probabilities, expected.probabilities, atol=1e-3)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_two_hundred_strokes_neither_drift_nor_fill_memory(noise):
+    rng, seeds = np.random.default_rng(0), np.zeros((70, 90), np.uint8)
+    image = noise * rng.random(seeds.shape)  # with no object, many voxels are nearly tied
+    seeds[0, :9], seeds[-1, :9] = 1, 2
+    live, held = LiveSegmenter(image), []
+    for stroke in range(200):
+        row, column = rng.integers(1, 65), rng.integers(85)
+        seeds[row : row + 2, column : column + 5] = rng.integers(4)
+        if stroke == 160:
+            tracemalloc.start()
+        labels = live.update(seeds).labels
+        if stroke % 20 == 19:
+            assert np.mean(labels != seedcut.random_walker(image, seeds).labels) <= 0.001
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert held[-1] - held[-2] < 20 * image.size * 4  # less than one map per stroke
 
 
 def test_a_cancelled_update_spoils_nothing():

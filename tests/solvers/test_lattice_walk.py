@@ -6,7 +6,7 @@ from direct_walk import blobs, contrast_weights, direct_walk, scattered_seeds
 from skimage import data
 
 from seedcut.errors import Cancelled, ConvergenceError
-from seedcut.solvers.lattice_walk import walk_probabilities
+from seedcut.solvers.lattice_walk import RepeatedWalk, walk_probabilities
 from seedcut.solvers.multigrid import levels, system
 
 SHAPES = [(700,), (2, 2), (61, 90), (1, 40, 1, 33), (70, 2), (9, 24, 17), (5, 6, 7, 8), (3,) * 6]
@@ -49,6 +49,21 @@ def test_components_with_no_seed_get_zeros(kept, deep_hierarchy):
     weights = [along * (rng.random(along.shape) < kept) for along in weights]
     probabilities = assert_exact(weights, scattered_seeds(rng, (70, 80), 2, each=20), 2)
     assert (probabilities.sum(axis=0) == 0).any()
+
+
+@pytest.mark.parametrize("shape", [(700,), (61, 70), (9, 20, 17)], ids=str)
+@pytest.mark.parametrize(("beta", "kept"), [(0, 1), (30, 0.55), (1000, 1)])
+def test_repeated_walks_match_a_direct_solve(shape, beta, kept, deep_hierarchy):
+    rng = np.random.default_rng([beta, *shape])
+    weights = contrast_weights(blobs(rng, shape), beta)
+    weights = [along * (rng.random(along.shape) < kept) for along in weights]
+    shares = rng.random((3, *shape), np.float32) * (rng.random(shape) < 0.2)
+    walk = RepeatedWalk(1e-4)
+    for gamma in (0, 0, 0, 1e-3, 1.9e-3, 6e-4, 1, 0):  # within the hierarchy's range, and not
+        numbers = scattered_seeds(rng, shape, 3, each=rng.integers(1, 20))
+        numbers.reshape(-1)[: rng.integers(numbers.size // 4)] = 2  # whole aggregates of seeds
+        problem = weights, numbers, 3, np.float32(gamma) * shares if gamma else None
+        np.testing.assert_allclose(walk(*problem), direct_walk(*problem), rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize("beta", [130, 5000])

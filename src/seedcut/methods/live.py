@@ -1,7 +1,7 @@
 """Segmenting one image again and again as its strokes change."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -20,9 +20,12 @@ from seedcut.parameters.cut import CutParameters
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
 from seedcut.priors.given import Priors, check_strokes_for
+from seedcut.priors.marked import MarkedMemory
 from seedcut.progress import Progress, stage
+from seedcut.solvers.lattice_walk import RepeatedWalk
 
-_LABEL_TOLERANCE = 1e-2
+# For the walk within the priors, and for labels that will not settle because many are all but tied.
+_PRIOR_TOLERANCE, _LABEL_TOLERANCE = 1e-2, 1e-3
 
 
 class LiveSegmenter:
@@ -63,7 +66,9 @@ class LiveSegmenter:
             image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
         )
         self._priors, self._shape_model = priors, shape_model
-        self._settled: dict[bytes, np.ndarray] = {}  # the last probabilities, by their label ids
+        if shape_model is None:  # fitting a shape can magnify the smallest change in the priors
+            self._scene.cache[MarkedMemory] = MarkedMemory(RepeatedWalk(_PRIOR_TOLERANCE))
+        self._walk = RepeatedWalk(_LABEL_TOLERANCE, labels_only=True)
         self._last: tuple[Strokes, np.ndarray] | None = None
 
     def update(self, seeds: ArrayLike | None, progress: Progress | None = None) -> Segmentation:
@@ -96,16 +101,18 @@ class LiveSegmenter:
 
         The probabilities' last digits take most of the iterations, so they wait to be asked for.
         """
-        report = stage(progress, 0.4, 1)
-        system = WalkSystem.build(
-            self._scene, strokes, parameters, self._priors, stage(progress, 0, 0.4)
-        )
-        start = self._settled.get(strokes.label_ids.tobytes())
-        settled = system.probabilities(start, report, _LABEL_TOLERANCE)
-        self._settled = {strokes.label_ids.tobytes(): settled}
+        scene, priors, report = self._scene, self._priors, stage(progress, 0.4, 1)
+        system = WalkSystem.build(scene, strokes, parameters, priors, stage(progress, 0, 0.4))
+        settled = self._walk(*system.problem, progress=report)
         report(1)
-        labels, finish = strokes.to_ids(likeliest(settled)), partial(system.probabilities, settled)
-        return Segmentation(labels, strokes.label_ids, system.used, finish)
+        # Exact probabilities need exact priors, which owe nothing to earlier strokes.
+        fresh = replace(scene, cache=scene.cache | {MarkedMemory: None})
+        return Segmentation(
+            strokes.to_ids(likeliest(settled)),
+            strokes.label_ids,
+            system.used,
+            lambda: WalkSystem.build(fresh, strokes, parameters, priors).probabilities(settled),
+        )
 
     def preview(self, seeds: ArrayLike, view: Box | None = None) -> tuple[Box, np.ndarray] | None:
         """Guess quickly how the strokes added since the last update change the labels near them.

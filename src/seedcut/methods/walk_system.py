@@ -8,6 +8,7 @@ import numpy as np
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.image.weights import paper_weights, walk_weights
+from seedcut.kernels import kernel, split_range
 from seedcut.methods.segmentation import Segmentation, uncertainty_from
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.beliefs import Beliefs
@@ -16,7 +17,6 @@ from seedcut.priors.intensity_model import IntensityModel
 from seedcut.priors.marked import marked_beliefs
 from seedcut.priors.similar import similar_beliefs
 from seedcut.progress import Progress, stage
-from seedcut.solvers.lattice_walk import TOLERANCE
 from seedcut.solvers.walk import SparsePriors, walk_probabilities, walk_winners
 
 
@@ -69,24 +69,18 @@ class WalkSystem:
         """The parameters, with the gamma that was chosen."""
         return self.parameters.model_dump() | {"gamma": self.gamma}
 
-    def probabilities(
-        self,
-        start: np.ndarray | None = None,
-        progress: Progress | None = None,
-        tolerance: float = TOLERANCE,
-    ) -> np.ndarray:
-        """Step 3: solve for every label."""
+    @property
+    def problem(self) -> tuple[list[np.ndarray], np.ndarray, int, np.ndarray | None]:
+        """The weights, seeds, count of labels and priors, as the solver takes them."""
         n_labels = self.strokes.n_labels
         priors = self.beliefs.dense(n_labels) * np.float32(self.gamma) if self.gamma else None
-        return walk_probabilities(
-            self.weights,
-            self.strokes.numbers,
-            n_labels,
-            priors,
-            start=start,
-            tolerance=tolerance,
-            progress=progress,
-        )
+        return self.weights, self.strokes.numbers, n_labels, priors
+
+    def probabilities(
+        self, start: np.ndarray | None = None, progress: Progress | None = None
+    ) -> np.ndarray:
+        """Step 3: solve for every label."""
+        return walk_probabilities(*self.problem, start=start, progress=progress)
 
     def solve(
         self, start: np.ndarray | None = None, progress: Progress | None = None
@@ -117,9 +111,17 @@ class WalkSystem:
 
 def likeliest(probabilities: np.ndarray) -> np.ndarray:
     """The number of each voxel's likeliest label: the lowest in a tie, 0 if all are 0."""
-    best = np.zeros(probabilities.shape[1:], np.float32)
-    numbers = np.zeros(best.shape, np.min_scalar_type(len(probabilities)))
-    for number, probability in enumerate(probabilities, 1):
-        np.copyto(numbers, number, where=probability > best)
-        np.maximum(best, probability, out=best)
+    rows = np.require(probabilities, np.float32, ["C", "W"]).reshape(len(probabilities), -1)
+    numbers = np.zeros(probabilities.shape[1:], np.min_scalar_type(len(probabilities)))
+    split_range(_find_likeliest, numbers.size, rows, numbers.reshape(-1))
     return numbers
+
+
+@kernel
+def _find_likeliest(start: int, stop: int, rows: np.ndarray, numbers: np.ndarray) -> None:
+    best, found = np.zeros(stop - start, np.float32), numbers[start:stop]
+    for row in range(len(rows)):
+        values = rows[row, start:stop]
+        for voxel in range(len(found)):
+            found[voxel] = row + 1 if values[voxel] > best[voxel] else found[voxel]
+            best[voxel] = max(best[voxel], values[voxel])

@@ -6,6 +6,9 @@ full grid puts the outline on the edges.
 """
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs, softmax
 from seedcut.priors.nearness import Nearness, step_costs
 from seedcut.progress import Progress, stage
+from seedcut.solvers.geodesic import Searches
 from seedcut.solvers.walk import walk_probabilities
 
 # The weight of each kind of evidence. docs/benchmarks/accuracy.md shows what each one gains.
@@ -42,11 +46,25 @@ _SMOOTHING = 0.25
 _ODDS_BLUR, _LOOKS_BLUR = 0.7, 1.5
 
 
+@dataclass(eq=False)
+class MarkedMemory:
+    """What one call of `marked_beliefs` leaves for the next, with the same parameters.
+
+    It is used if the scene's cache holds one, under this class as its key.
+    """
+
+    plain_walk: Callable[..., np.ndarray] = field(
+        default=partial(walk_probabilities, tolerance=1e-3)
+    )
+    by_edges: Searches = field(default_factory=dict)
+    by_steps: Searches = field(default_factory=dict)
+
+
 def marked_beliefs(
     scene: Scene, strokes: Strokes, parameters: Parameters, progress: Progress | None = None
 ) -> Beliefs:
     """Favour the label whose strokes are near, by paths that cross no edge, and look alike."""
-    report = stage(progress)
+    report, memory = stage(progress), scene.cache.get(MarkedMemory) or MarkedMemory()
     coarse = scene.kept(("coarse", parameters.edges), lambda: _coarsened(scene, parameters))
     small, n_labels = coarse.scene, strokes.n_labels
     is_dense = n_labels <= MOST_DENSE_LABELS
@@ -61,7 +79,7 @@ def marked_beliefs(
             lambda offset, length: length * (2 + 40 * edge_contrast(small, parameters, offset)),
         ),
     )
-    near = by_edges = Nearness.measure(edge_costs, blocks, painted, keep)
+    near = by_edges = Nearness.measure(edge_costs, blocks, painted, keep, memory.by_edges)
     report(0.3)
 
     if small.boundaries is not None:  # cells between membranes all look the same
@@ -96,11 +114,13 @@ def marked_beliefs(
     # Far from every stroke lies background: the label whose strokes are the most widely spread.
     is_background = softmax(6 * np.log(reaches))
     scores += (
-        WEIGHTS["far background"] * is_background[rows] * _remoteness(coarse, blocks, reaches.max())
+        WEIGHTS["far background"]
+        * is_background[rows]
+        * _remoteness(coarse, blocks, reaches.max(), memory.by_steps)
     )
     if is_dense:
         scores += WEIGHTS["plain walk"] * _plain_walk(
-            small, parameters, blocks, painted, stage(progress, 0.7, 1)
+            small, parameters, blocks, painted, memory, stage(progress, 0.7, 1)
         )
 
     shares = softmax(scores)
@@ -149,13 +169,13 @@ def _look_costs(coarse: Coarse, appearance: Appearance, looks: np.ndarray) -> np
     )
 
 
-def _remoteness(coarse: Coarse, blocks: np.ndarray, reach: float) -> np.ndarray:
+def _remoteness(coarse: Coarse, blocks: np.ndarray, reach: float, earlier: Searches) -> np.ndarray:
     """The distance to the nearest stroke, as a share of `reach`, and at most 1."""
     per_step = 8
     costs = coarse.scene.kept(
         "even costs", lambda: step_costs(coarse, lambda _, length: per_step * length)
     )
-    steps = Nearness.measure(costs, blocks, np.ones_like(blocks), 1).distances[0]
+    steps = Nearness.measure(costs, blocks, np.ones_like(blocks), 1, earlier).distances[0]
     return np.minimum(
         steps * np.float32(coarse.finest_length / per_step / reach), 1, dtype=np.float32
     )
@@ -166,6 +186,7 @@ def _plain_walk(
     parameters: Parameters,
     blocks: np.ndarray,
     painted: np.ndarray,
+    memory: MarkedMemory,
     progress: Progress,
 ) -> np.ndarray:
     """The walk without priors, as log odds. Unlike a shortest path, it minds how wide a gap is."""
@@ -174,9 +195,7 @@ def _plain_walk(
     # A block with strokes of two labels belongs to neither.
     numbers.reshape(-1)[blocks[numbers.reshape(-1)[blocks] != painted]] = 0
     weights = walk_weights(scene, parameters)
-    found = walk_probabilities(
-        weights, numbers, int(painted.max()), tolerance=1e-3, progress=progress
-    )
+    found = memory.plain_walk(weights, numbers, int(painted.max()), progress=progress)
     return np.log(found + 0.01)
 
 

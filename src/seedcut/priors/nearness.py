@@ -9,7 +9,7 @@ import numpy as np
 from seedcut.image.coarse import Coarse
 from seedcut.image.edges import Offset, edge_ends, face_offsets, full_offsets
 from seedcut.image.weights import edge_mask
-from seedcut.solvers.geodesic import IMPASSABLE, UNREACHED, nearest_labels
+from seedcut.solvers.geodesic import IMPASSABLE, UNREACHED, Searches, nearest_labels
 
 StepCost = Callable[[Offset, float], np.ndarray | float]
 """From an offset and its length to the cost of every edge along it. An ordinary step is tens."""
@@ -32,14 +32,25 @@ class Nearness:
 
     @classmethod
     def measure(
-        cls, costs: np.ndarray, blocks: np.ndarray, numbers: np.ndarray, keep: int
+        cls,
+        costs: np.ndarray,
+        blocks: np.ndarray,
+        numbers: np.ndarray,
+        keep: int,
+        earlier: Searches | None = None,
     ) -> "Nearness":
         """Spread from the flat `blocks`, labelled `numbers`, keeping the nearest `keep` labels."""
         shape = costs.shape[:-1]
         flat_strides = np.cumprod((1, *shape[:0:-1]))[::-1]
         strides = [int(flat_strides @ offset) for offset in _offsets(shape)]
         found = nearest_labels(
-            costs.reshape(-1, len(strides)), strides, blocks, numbers, int(numbers.max()), keep
+            costs.reshape(-1, len(strides)),
+            strides,
+            blocks,
+            numbers,
+            int(numbers.max()),
+            keep,
+            earlier,
         )
         return cls(*(each.reshape(-1, *shape) for each in found))
 

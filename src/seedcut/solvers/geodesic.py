@@ -9,6 +9,12 @@ from seedcut.kernels import kernel, map_threads
 # Step costs are whole numbers below this, so a ring of buckets can stand in for a heap.
 IMPASSABLE = 2**12 - 1
 UNREACHED = np.iinfo(np.int32).max
+# This many strokes of one label can be undone before its search starts afresh.
+_REMEMBERED = 4
+
+_Found = tuple[np.ndarray, np.ndarray]
+Searches = dict[int, list[tuple[np.ndarray, np.ndarray]]]
+"""For each label number, earlier seeds with their distances, under one table of costs."""
 
 
 def nearest_labels(
@@ -18,6 +24,7 @@ def nearest_labels(
     numbers: np.ndarray,
     n_labels: int,
     keep: int,
+    earlier: Searches | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Find the `keep` labels whose seeds are cheapest to reach from each voxel.
 
@@ -27,6 +34,9 @@ def nearest_labels(
         The cost, at least 1, between flat voxels i and i + strides[k]; `IMPASSABLE` for none.
     voxels, numbers : ndarray
         The seeds' flat indices, and their label numbers from 1.
+    earlier : dict, optional
+        Empty at first, and updated here. A search goes on from one whose seeds are all still
+        there, so it visits only the voxels that the new seeds are nearer to.
 
     Returns
     -------
@@ -35,17 +45,29 @@ def nearest_labels(
     """
     steps = np.asarray(strides, np.int64)
 
-    def search(chosen: np.ndarray | slice, slots: int) -> tuple[np.ndarray, np.ndarray]:
-        nearest = np.zeros((len(costs), slots), np.int32)
-        distances = np.full(nearest.shape, UNREACHED, np.int32)
+    def search(chosen: np.ndarray | slice, nearest: np.ndarray, distances: np.ndarray) -> _Found:
         seeds = voxels[chosen].astype(np.int32), numbers[chosen].astype(np.int32)
         _spread(costs, steps, *seeds, nearest, distances)
         return nearest.T, distances.T
 
+    def unreached(slots: int) -> np.ndarray:
+        return np.full((len(costs), slots), UNREACHED, np.int32)
+
+    def search_one(number: int) -> _Found:
+        chosen = numbers == number
+        seeds = np.unique(voxels[chosen])
+        usable = [each for each in history.get(number, []) if np.isin(each[0], seeds).all()]
+        distances = usable[-1][1].copy() if usable else unreached(1)
+        found = search(chosen, (distances != UNREACHED) * np.int32(number), distances)
+        fewer = [each for each in usable if len(each[0]) < len(seeds)]
+        history[number] = [*fewer[-_REMEMBERED:], (seeds, distances)]
+        return found
+
+    history = {} if earlier is None else earlier
     if n_labels > keep:
-        found = [search(slice(None), keep)]
+        found = [search(slice(None), np.zeros((len(costs), keep), np.int32), unreached(keep))]
     else:  # every label reaches every voxel, so each can have a core
-        found = map_threads(lambda number: search(numbers == number, 1), range(1, n_labels + 1))
+        found = map_threads(search_one, range(1, n_labels + 1))
     nearest, distances = (
         np.ascontiguousarray(np.vstack(part)) for part in zip(*found, strict=True)
     )

@@ -18,7 +18,7 @@ from seedcut.kernels import kernel, map_threads
 from seedcut.solvers.multigrid.edges import Edges, LatticeEdges, merge_parallel
 
 # The smoother alone settles a node whose ground is this share of its diagonal.
-_GROUNDED = 0.25
+GROUNDED = 0.25
 # Where weights are even, these favour the edges to later nodes, and in each round another axis,
 # so that compact blocks form instead of chains.
 _FORWARD_BIAS, _AXIS_BIAS = 1.15, 1.3
@@ -116,7 +116,7 @@ def _number_nodes(
     count = 0
     for entry in range(np.uint64(start), np.uint64(stop)):
         for colour in range(len(owners)):
-            if ground[colour, entry] < np.float32(_GROUNDED) * mass[colour, entry]:
+            if ground[colour, entry] < np.float32(GROUNDED) * mass[colour, entry]:
                 count += 1
                 owners[colour, entry], masses[np.uint64(count)] = count, mass[colour, entry]
     return count

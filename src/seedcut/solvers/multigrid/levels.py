@@ -1,11 +1,12 @@
 """The coarse levels: Gauss-Seidel sweeps over lists of edges, down to a direct solve."""
 
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
 
 from seedcut.kernels import kernel, map_threads
-from seedcut.solvers.multigrid.aggregation import CoarseGraph, Share, coarsen
+from seedcut.solvers.multigrid.aggregation import GROUNDED, CoarseGraph, Share, coarsen
 from seedcut.solvers.multigrid.edges import Edges, add_to_ends, concatenate
 
 _DIRECT_SIZE = 1000
@@ -30,6 +31,7 @@ class DirectLevel:
         from scipy.sparse.csgraph import connected_components
         from scipy.sparse.linalg import splu
 
+        self._graph = graph
         (edges,), ground = graph.edges, graph.ground
         self.size = len(ground)
         nodes = np.arange(self.size, dtype=np.uint32)
@@ -46,6 +48,10 @@ class DirectLevel:
         self._factors = splu(
             matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
         )
+
+    def with_ground(self, extra: np.ndarray) -> "DirectLevel":
+        """Return this level with `extra` added to each node's ground."""
+        return DirectLevel(self._graph._replace(ground=self._graph.ground + extra))
 
     def solve(self, source: np.ndarray) -> np.ndarray:
         """Return the solution."""
@@ -72,9 +78,6 @@ class Level:
         self._sweeps = [(*span, inner) for span, (inner, _) in zip(spans, parts, strict=True)]
         self._crossing = concatenate([crossing for _, crossing in parts])
         add_to_ends(self._crossing, self._diagonal)
-        self._inverse = np.divide(
-            1, self._diagonal, out=np.zeros(self.size), where=self._diagonal > 0
-        )
 
         shares = [
             Share(*span, [inner], [crossing])
@@ -86,7 +89,31 @@ class Level:
         weakest = 0.72 / max(degree, 8)
         (self._owners,), coarse = coarsen(shares, mass[None], graph.ground[None], 2, weakest)
         self._coarser = build_level(coarse, self.size)
-        self.is_reached: np.ndarray = (graph.ground > 0) | self._coarser.is_reached[self._owners]
+        self._is_grounded = graph.ground > 0
+        self._finish()
+
+    def _finish(self) -> None:
+        self._inverse = np.divide(
+            1, self._diagonal, out=np.zeros(self.size), where=self._diagonal > 0
+        )
+        self.is_reached: np.ndarray = self._is_grounded | self._coarser.is_reached[self._owners]
+
+    def with_ground(self, extra: np.ndarray) -> "Level":
+        """Return this level with `extra` added to each node's ground. Nothing is coarsened anew."""
+        level = copy(self)
+        level._diagonal = self._diagonal + extra
+        level._is_grounded = self._is_grounded | (extra > 0)
+        # A node that its new ground pins would pin its whole aggregate, however faintly joined.
+        # It leaves the aggregate, and its edges become its neighbours' ground.
+        is_pinned = (extra > GROUNDED * level._diagonal) & (self._owners != 0)
+        level._owners = self._owners * ~is_pinned
+        passed_on = extra.copy()
+        self._add_pull(is_pinned.astype(float), passed_on)
+        coarse = np.bincount(level._owners, passed_on, self._coarser.size)
+        coarse[0] = 0
+        level._coarser = self._coarser.with_ground(coarse)
+        level._finish()
+        return level
 
     def _part(self, share: tuple[Edges, int]) -> tuple[Edges, Edges]:
         """Return a share's inner and crossing edges, and add the inner ones to the diagonal."""
@@ -115,10 +142,13 @@ class Level:
         """Return the result of two cycles, which makes a W-cycle. Overwrites `source`."""
         solution = self.cycle(source.copy())
         source -= self._diagonal * solution
-        map_threads(lambda sweep: _add_neighbours(sweep[2], solution, source), self._sweeps)
-        _add_neighbours(self._crossing, solution, source)
+        self._add_pull(solution, source)
         solution += self.cycle(source)
         return solution
+
+    def _add_pull(self, vector: np.ndarray, out: np.ndarray) -> None:
+        map_threads(lambda sweep: _add_neighbours(sweep[2], vector, out), self._sweeps)
+        _add_neighbours(self._crossing, vector, out)
 
 
 @kernel

@@ -14,7 +14,7 @@ from seedcut.solvers.multigrid import stencil as fine
 from seedcut.solvers.multigrid.aggregation import Share, coarsen
 from seedcut.solvers.multigrid.checkerboard import BLACK, RED, Checkerboard, add_links, detach_seeds
 from seedcut.solvers.multigrid.edges import LatticeEdges
-from seedcut.solvers.multigrid.levels import build_level
+from seedcut.solvers.multigrid.levels import DirectLevel, Level, build_level
 from seedcut.solvers.multigrid.stencil import OVERRELAXATION
 
 _SMALLEST_SHARE = 100_000
@@ -23,6 +23,9 @@ _MAX_REFINEMENTS = 8
 _HARMLESS_ROUNDING = 1e-5
 # Coarsening takes all the edges of this many nodes before it goes on, so that they stay cached.
 _RUN = 50_000
+# Labels count as settled once no correction is larger than this, and at most this share of the
+# nodes lies within its last correction of a tie. Under half as many then have the wrong label.
+_SETTLED_CORRECTION, _SETTLED_SHARE = 0.1, 4e-4
 _ADVICE = "lower beta, so that the weights span a smaller range."
 
 
@@ -44,38 +47,46 @@ class LatticeSystem:
         self, weights: Sequence[np.ndarray], numbers: np.ndarray, total_prior: np.ndarray | None
     ) -> None:
         self._board = board = Checkerboard(numbers.shape)
+        length = board.length
+        n_shares = max(1, min(THREADS, numbers.size // _SMALLEST_SHARE))
+        bounds = np.linspace(board.margin, length - board.margin, n_shares + 1, dtype=int)
+        self._spans = list(pairwise(bounds.tolist()))
         packed = board.pack_weights(weights)
-        flat = numbers.reshape(-1)
+        self._stencil = fine.Stencil(packed, board.strides, np.zeros(length), np.zeros(length))
+        mass = self._fix_seeds(numbers, board.pack(total_prior))
+
+        shares = [_share_of(packed, board.strides, *span) for span in self._spans]
+        # With even weights, one edge is this share of the mass of four nodes: eight can merge.
+        weakest = 1 / (8 * len(board.strides))
+        owners, graph = coarsen(shares, mass, self._ground, 3, weakest)
+        self._coarse_mass = graph.mass
+        self._adopt(owners, build_level(graph, numbers.size), mass)
+
+    def _fix_seeds(self, numbers: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """Turn the seeds' edges, and the field `prior`, into ground; return the nodes' masses."""
+        board, flat = self._board, numbers.reshape(-1)
         voxels = np.flatnonzero(flat != 0)
         self._seed_voxels = voxels[np.argsort(flat[voxels], kind="stable")]
         self._seed_numbers = flat[self._seed_voxels]
         self._seeds = board.nodes_of(self._seed_voxels)
         self._links = np.empty((len(voxels), len(board.strides), 2), np.float32)
-        detach_seeds(self._seeds, packed, board.strides, self._links)
-        self._ground = ground = self._pull_of(slice(None), total_prior)
-
-        length = board.length
-        n_shares = max(1, min(THREADS, numbers.size // _SMALLEST_SHARE))
-        bounds = np.linspace(board.margin, length - board.margin, n_shares + 1, dtype=int)
-        self._spans = list(pairwise(bounds.tolist()))
-        self._stencil = fine.Stencil(packed, board.strides, np.zeros(length), np.zeros(length))
+        detach_seeds(self._seeds, self._stencil.weights, board.strides, self._links)
+        self._ground = self._with_links(slice(None), prior)
         mass = board.pack(None)
-        self._run(fine.fill_diagonals, self._stencil, ground, mass)
+        self._run(fine.fill_diagonals, self._stencil, self._ground, mass)
+        return mass
 
-        shares = [_share_of(packed, board.strides, *span) for span in self._spans]
-        # With even weights, one edge is this share of the mass of four nodes: eight can merge.
-        weakest = 1 / (8 * len(board.strides))
-        owners, graph = coarsen(shares, mass, ground, 3, weakest)
-        self._owners = owners[BLACK].copy()
-        self._coarse = build_level(graph, numbers.size)
-        if self._coarse.is_reached[1:].all():
+    def _adopt(self, owners: np.ndarray, coarse: Level | DirectLevel, mass: np.ndarray) -> None:
+        """Take these aggregates and coarse levels, and learn from them which nodes are reached."""
+        self._owners, self._coarse = owners[BLACK].copy(), coarse
+        if coarse.is_reached[1:].all():
             self._is_reached = mass > 0
         else:
-            self._is_reached = (ground > 0) | self._coarse.is_reached[owners]
+            self._is_reached = (self._ground > 0) | coarse.is_reached[owners]
         # Rounding leaks a little of each node's diagonal. A large region that is held only by
         # faint edges can feel that; this estimates by how much.
-        leak = np.finfo(float).eps * (graph.mass * self._coarse.is_reached).astype(float)
-        self._feels_rounding = self._coarse.cycle(leak).max() > _HARMLESS_ROUNDING
+        leak = np.finfo(float).eps * (self._coarse_mass * coarse.is_reached).astype(float)
+        self._feels_rounding = coarse.cycle(leak).max() > _HARMLESS_ROUNDING
 
     def fill_reached(self, out: np.ndarray) -> None:
         """Set `out` to 1 at the voxels with a path to a seed or a prior, and to 0 elsewhere."""
@@ -89,23 +100,29 @@ class LatticeSystem:
         out: np.ndarray,
         tolerance: float,
         start: np.ndarray | None = None,
+        *,
+        labels_only: bool = False,
     ) -> Iterator[float]:
         """Solve for one label by conjugate gradients, as the caller iterates.
 
         Yields the finished share of the work after every iteration but the last, which writes the
         probabilities to `out` (contiguous, float32). `tolerance` bounds the last iteration's
         largest correction: unlike a norm of the residual, that sees weakly attached islands.
+        With `labels_only` the solve ends sooner, if hardly a voxel could still change its label.
         """
         seeds = slice(*np.searchsorted(self._seed_numbers, [number, number + 1]))
         # The source is quick to build, and so takes no memory during the iterations.
-        source, solution = partial(self._pull_of, seeds, prior), self._board.pack(start)
+        improve = partial(
+            self._improve, lambda: self._with_links(seeds, self._board.pack(prior)), labels_only
+        )
+        solution = self._board.pack(start)
         if start is not None:
             solution *= self._is_reached
-        iterations = yield from self._improve(source, solution, tolerance, start is None)
+        iterations = yield from improve(solution, tolerance, start is None)
         for _ in range(_MAX_REFINEMENTS):
             if iterations == 1 or not self._feels_rounding:
                 break
-            iterations = yield from self._improve(source, solution, tolerance, False)
+            iterations = yield from improve(solution, tolerance, False)
         else:
             raise ConvergenceError(f"The random walker is lost in rounding errors: {_ADVICE}")
         self._board.unpack(solution, out)
@@ -114,6 +131,7 @@ class LatticeSystem:
     def _improve(
         self,
         source: Callable[[], np.ndarray],
+        labels_only: bool,
         solution: np.ndarray,
         tolerance: float,
         is_zero: bool,
@@ -144,7 +162,7 @@ class LatticeSystem:
             energy = step_energy + beta * overlap
             alpha, energy = (descent / energy, energy) if energy > 0 else (0.0, math.inf)
             largest = np.max(self._run(_advance, alpha, beta, stencil.black_diagonal, *vectors))
-            if largest < tolerance:
+            if largest < tolerance or (labels_only and self._has_settled(largest, step, solution)):
                 del vectors, product
                 step[:] = solution[BLACK]
                 self._run(fine.solve_red, stencil, source(), step, work)
@@ -155,12 +173,18 @@ class LatticeSystem:
             f"The random walker did not converge in {_MAX_ITERATIONS} iterations: {_ADVICE}"
         )
 
+    def _has_settled(self, largest: float, step: np.ndarray, solution: np.ndarray) -> bool:
+        return (
+            largest < _SETTLED_CORRECTION
+            and sum(self._run(_count_near_ties, step, solution[BLACK]))
+            <= _SETTLED_SHARE * math.prod(self._board.shape) / 2
+        )
+
     def _run(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         return map_threads(lambda span: function(*span, *arguments), self._spans)
 
-    def _pull_of(self, seeds: slice, prior: np.ndarray | None) -> np.ndarray:
-        """Return the field of a prior plus the edges to some of the seeds."""
-        field = self._board.pack(prior)
+    def _with_links(self, seeds: slice, field: np.ndarray) -> np.ndarray:
+        """Add the edges to some of the seeds to a prior's `field`, in place."""
         add_links(self._seeds[seeds], self._links[seeds], self._board.strides, field)
         field[self._seeds & 1, self._seeds >> 1] = 0
         return field
@@ -187,6 +211,14 @@ def _prolong(
 ) -> None:
     for node in range(np.uint64(start), np.uint64(stop)):
         vector[node] += coarse[owners[node]]
+
+
+@kernel
+def _count_near_ties(start: int, stop: int, step: np.ndarray, solution: np.ndarray) -> int:
+    count = 0
+    for k in range(np.uint64(start), np.uint64(stop)):
+        count += abs(solution[k] - 0.5) < abs(step[k])
+    return count
 
 
 @kernel
