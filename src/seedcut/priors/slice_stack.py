@@ -14,7 +14,8 @@ Box = tuple[slice, ...]
 # An outline counts as at most this far away, so that an object tapers where it ends.
 OUTSIDE = 0.4
 _INSIDE = 3.0
-_WINDOW = 0.3  # the Gaussian width of "nearby" for a label's brightness
+_WINDOW = 0.2  # the Gaussian width of "nearby" for a label's brightness
+_ROUNDING = 0.15  # an outline's finer detail does not carry over to the next slices
 REACH = 1.0  # how far from its outlines a label needs looking at
 
 
@@ -72,7 +73,9 @@ class SliceStack:
 
     def shape_score(self, outlines: np.ndarray, box: Box) -> np.ndarray:
         """Interpolate `outlines` over the box. A cubic lets round objects bulge between slices."""
-        return self._between(outlines, box, cubic=True)
+        return self._between(
+            blur(outlines, _ROUNDING * self.gap, self._plane_steps), box, cubic=True
+        )
 
     def brightness_score(self, number: int, box: Box) -> np.ndarray:
         """The log density of each voxel's value among the label's nearby labelled voxels."""
@@ -130,15 +133,18 @@ def _signed_distance(mask: np.ndarray, steps: "np.ndarray | list[float]") -> np.
 
 
 def _interpolation(knots: np.ndarray, places: np.ndarray, cubic: bool) -> sparse.csr_array:
-    """The matrix from values at `knots` to values at `places`, constant beyond the ends."""
+    """The matrix from values at `knots` to values at `places`."""
     from scipy.interpolate import CubicHermiteSpline, make_interp_spline
 
     unit = np.eye(len(knots))
-    places = places.clip(knots[0], knots[-1])
+    beyond = places - places.clip(knots[0], knots[-1])
+    places = places - beyond
     if len(knots) == 1:
         weights = np.ones((len(places), 1))
     elif cubic:
-        weights = CubicHermiteSpline(knots, unit, np.gradient(unit, knots, axis=0))(places)
+        # Objects are rounder than a plain cubic; past the last knot, their trend fades.
+        spline = CubicHermiteSpline(knots, unit, 1.3 * np.gradient(unit, knots, axis=0))
+        weights = spline(places) + 0.55 * beyond[:, None] * spline(places, 1)
     else:
         weights = make_interp_spline(knots, unit, k=1)(places)
     return sparse.csr_array(weights.astype(np.float32))

@@ -14,9 +14,9 @@ from seedcut.progress import Progress, stage
 
 _SHAPE_WEIGHT = 11.0
 _BRIGHTNESS_WEIGHT = 1.3
-_CLASSIFIER_WEIGHT = 0.8
+_CLASSIFIER_WEIGHT = 1.1  # when it makes no errors
 # Shapes keep their full weight until the classifier errs on less than this share of voxels.
-_TRUSTED_ERROR = 0.15
+_TRUSTED_ERROR = 0.2
 _GAMMA = 0.4
 
 
@@ -55,6 +55,7 @@ def slice_beliefs(
     )
     verdict = classify(scene, stacks, class_of, outlines, shapes, stage(progress, 0.1, 0.6))
     shape_weight = _SHAPE_WEIGHT * np.clip(verdict.error / _TRUSTED_ERROR, 0.2, 1)
+    classifier_weight = _CLASSIFIER_WEIGHT * max(1 - verdict.error, 0.4)
 
     scores = np.full((len(widespread) if is_dense else LISTED_LABELS, *scene.shape), -np.inf, "f4")
     listed = None if is_dense else np.ones(scores.shape, np.int32)
@@ -71,7 +72,7 @@ def slice_beliefs(
             shape = blended(box, (s.shape_score(s.outlines(number, box), box) for s in stacks))
         score = _BRIGHTNESS_WEIGHT * blended(box, (s.brightness_score(number, box) for s in stacks))
         score += shape_weight * shape
-        score += _CLASSIFIER_WEIGHT * verdict.log_shares[class_of[number]][box]
+        score += classifier_weight * verdict.log_shares[class_of[number]][box]
         if listed is None:
             scores[number - 1] = score
         else:
