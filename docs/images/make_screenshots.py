@@ -15,6 +15,8 @@ from qtpy.QtCore import QPointF
 from qtpy.QtGui import QCursor
 from skimage.measure import marching_cubes
 
+import seedcut
+from seedcut.samples import images
 from seedcut.widgets.demo import PLUGIN, open_demo
 
 FOLDER = Path(__file__).parent
@@ -98,6 +100,24 @@ def fish():
     viewer.close()
 
 
+def slices():
+    viewer, sample = window(), images.nuclei()
+    viewer.add_image(sample.image, name="nuclei", scale=sample.spacing)
+    found = seedcut.random_walker(sample.image, sample.seeds, spacing=sample.spacing).labels
+    drawn = np.zeros_like(found)
+    drawn[1::5] = (found * (found > 1))[1::5]
+    viewer.add_labels(drawn, name="slices", scale=sample.spacing)
+    panel = dock(viewer, "Fill slices")
+    settle(panel)
+    click(panel.fill_button)
+    settle(panel)
+    viewer.dims.order = (1, 0, 2)  # across the slices
+    viewer.dims.set_current_step(1, int(np.median(np.nonzero(found == 2)[1])))
+    viewer.reset_view()
+    shoot(viewer, "fill-slices")
+    viewer.close()
+
+
 def surface():
     viewer = window()
     panel = dock(viewer, "Surface")
@@ -123,4 +143,5 @@ if __name__ == "__main__":
         coins()
         nuclei()
         fish()
+        slices()
         surface()
