@@ -16,7 +16,8 @@ class ReusableSystem(LatticeSystem):
     """A system that is coarsened without seeds, so that any seeds can be put in afterwards.
 
     Seeds and changes of prior reach the coarse levels as extra ground, always counted from the
-    first hierarchy: nothing builds up. The finest level is exact, and so is the solution.
+    first hierarchy: nothing builds up. The finest level is exact, and so is the solution,
+    except that rounding goes unchecked in a region that only seeds hold, by very faint edges.
     """
 
     def __init__(

@@ -59,8 +59,11 @@ class LatticeSystem:
         # With even weights, one edge is this share of the mass of four nodes: eight can merge.
         weakest = 1 / (8 * len(board.strides))
         owners, graph = coarsen(shares, mass, self._ground, 3, weakest)
-        self._coarse_mass = graph.mass
         self._adopt(owners, build_level(graph, numbers.size), mass)
+        # Rounding leaks a little of each node's diagonal. A large region that is held only by
+        # faint edges can feel that; this estimates by how much.
+        leak = np.finfo(float).eps * (graph.mass * self._coarse.is_reached).astype(float)
+        self._feels_rounding = self._coarse.cycle(leak).max() > _HARMLESS_ROUNDING
 
     def _fix_seeds(self, numbers: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """Turn the seeds' edges, and the field `prior`, into ground; return the nodes' masses."""
@@ -83,10 +86,6 @@ class LatticeSystem:
             self._is_reached = mass > 0
         else:
             self._is_reached = (self._ground > 0) | coarse.is_reached[owners]
-        # Rounding leaks a little of each node's diagonal. A large region that is held only by
-        # faint edges can feel that; this estimates by how much.
-        leak = np.finfo(float).eps * (self._coarse_mass * coarse.is_reached).astype(float)
-        self._feels_rounding = coarse.cycle(leak).max() > _HARMLESS_ROUNDING
 
     def fill_reached(self, out: np.ndarray) -> None:
         """Set `out` to 1 at the voxels with a path to a seed or a prior, and to 0 elsewhere."""
