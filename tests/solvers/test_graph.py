@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pytest
+from direct_walk import as_matrix
 from scipy import sparse
 from scipy.spatial import Delaunay
 
@@ -10,15 +11,6 @@ from seedcut.solvers import graph_walk
 from seedcut.solvers.cut import solve_cut
 from seedcut.solvers.graph import check_graph
 from seedcut.solvers.graph_walk import graph_probabilities
-
-
-def as_matrix(weights, shape):
-    index = np.arange(np.prod(shape)).reshape(shape)
-    rows = np.concatenate([np.delete(index, -1, axis).ravel() for axis in range(len(shape))])
-    columns = np.concatenate([np.delete(index, 0, axis).ravel() for axis in range(len(shape))])
-    values = np.concatenate([each.ravel() for each in weights])
-    upper = sparse.coo_array((values, (rows, columns)), shape=(index.size, index.size))
-    return upper + upper.T
 
 
 def random_weights(rng, shape):
