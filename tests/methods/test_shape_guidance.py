@@ -119,10 +119,29 @@ def test_mu_zero_is_the_cut_without_shape(crosses):
     )
 
 
-def test_mirroring_is_optional(ells):
+def test_the_walk_follows_a_shape_as_far_as_mu_says(crosses):
+    image, seeds, truth = hidden_cross()
+    ignored, followed = (
+        overlap(random_walker(image, seeds, shape_model=crosses, **given).labels == 2, truth)
+        for given in ({"mu": 0}, {})
+    )
+    assert ignored + 0.03 < followed
+
+
+@either_method
+def test_max_iterations_caps_the_rounds(method, crosses):
+    image, seeds, _ = hidden_cross()
+    assert method(image, seeds, shape_model=crosses).stop_reason == "converged"
+    assert (
+        method(image, seeds, shape_model=crosses, max_iterations=1).stop_reason == "iteration cap"
+    )
+
+
+@either_method
+def test_mirroring_is_optional(method, ells):
     truth = draw("ell", radius=34)
     image, seeds = noisy(truth)[:, ::-1], framed(draw("ell", 0.08, radius=26) & truth)[:, ::-1]
-    fits = [graph_cut(image, seeds, shape_model=ells, mirror=m).shape_fit[2] for m in (False, True)]
+    fits = [method(image, seeds, shape_model=ells, mirror=m).shape_fit[2] for m in (False, True)]
     assert fits[0] < 0.93 < 0.95 < fits[1]
 
 

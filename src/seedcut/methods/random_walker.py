@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.image.scene import Scene, check_scene
@@ -86,12 +85,11 @@ def walk(
     *,
     priors: Priors | None = None,
     shape_model: ShapeModels | None = None,
-    start: np.ndarray | None = None,
     progress: Progress | None = None,
 ) -> Segmentation:
-    """Run the random walker on checked input. `start` holds earlier probabilities to begin from."""
+    """Run the random walker on checked input."""
     models = check_models(shape_model, scene, strokes)
     system = WalkSystem.build(scene, strokes, parameters, priors, stage(progress, 0, 0.3))
     if models:
         return guided_walk(scene, system, models, stage(progress, 0.3, 1))
-    return system.solve(start, stage(progress, 0.3, 1))
+    return system.solve(progress=stage(progress, 0.3, 1))

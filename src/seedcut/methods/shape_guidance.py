@@ -92,7 +92,7 @@ def guided_walk(
 
     strokes = system.strokes
     report = stage(progress, 0.2, 1)
-    outcome = iterate(scene, strokes, ShapeParameters(), models, start, solve, report)
+    outcome = iterate(scene, strokes, system.parameters, models, start, solve, report)
     stage(progress)(1)
     labels, used = strokes.to_ids(outcome.numbers), system.parameters.model_dump()
     return outcome.added_to(Segmentation(labels, strokes.label_ids, used, lambda: probabilities))

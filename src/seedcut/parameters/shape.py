@@ -21,5 +21,6 @@ class ShapeParameters(Parameters):
         default=6,
         ge=1,
         le=1000,
-        description="The most rounds of refitting the densities and the shape.",
+        description="The most rounds of refitting the densities and the shape. The random walker "
+        "has rounds only with a shape model.",
     )

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from seedcut.parameters.base import Parameters
+from seedcut.parameters.shape import ShapeParameters
 
 
-class WalkParameters(Parameters):
+class WalkParameters(ShapeParameters):
     """Keywords of `seedcut.random_walker`."""
 
     find: Literal["marked", "similar"] = Field(
