@@ -143,7 +143,7 @@ def _interpolation(knots: np.ndarray, places: np.ndarray, cubic: bool) -> sparse
         weights = np.ones((len(places), 1))
     elif cubic:
         # Objects are rounder than a plain cubic; past the last knot, their trend fades.
-        spline = CubicHermiteSpline(knots, unit, 1.3 * np.gradient(unit, knots, axis=0))
+        spline = CubicHermiteSpline(knots, unit, np.gradient(1.3 * unit, knots, axis=0))
         weights = spline(places) + 0.55 * beyond[:, None] * spline(places, 1)
     else:
         weights = make_interp_spline(knots, unit, k=1)(places)
