@@ -7,7 +7,8 @@ import pytest
 from blobs import CENTRES, EndlessImage, ball, dice, discs, picture_of, strokes_round
 
 import seedcut
-from seedcut.annotation import boxes, region
+from seedcut import boxes
+from seedcut.annotation import region
 from seedcut.annotation.frames import segment_every_frame
 from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks

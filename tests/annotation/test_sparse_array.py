@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import zarr
 
-from seedcut.annotation import boxes
+from seedcut import boxes
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.sparse_array import SparseArray
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.job import Picture
 from seedcut.annotation.segmenter import Outcome
 from seedcut.annotation.sparse_array import blank
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 
 RESULT, PROBABILITY, UNCERTAINTY, SHAPE_PRIOR = (

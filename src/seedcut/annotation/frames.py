@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.segmenter import Outcome, RegionSegmenter
+from seedcut.boxes import Box
 from seedcut.progress import Progress, stage
 
 # How far an outline may move between frames, as a share of the object's inner radius.

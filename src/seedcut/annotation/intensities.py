@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import seedcut
-from seedcut.annotation import boxes
+from seedcut import boxes
 from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import Measured, StrokeBook

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
+from seedcut.boxes import Box
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.sparse_array import SparseArray
+from seedcut.boxes import Box
 from seedcut.progress import Progress, stage
 
 # Small enough that no one NumPy call keeps the interpreter from the window for long.

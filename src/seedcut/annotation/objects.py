@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.frames import seeds_from
 from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks, labelled_blocks
 from seedcut.annotation.segmenter import Outcome
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 from seedcut.progress import Progress
 from seedcut.storage import PathLike, replacing

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
-from seedcut.annotation import boxes
+from seedcut import boxes
 from seedcut.annotation.marks import Marks, labelled_blocks
 from seedcut.annotation.objects import OBJECT_DTYPE, StrokeBook
 from seedcut.annotation.sparse_array import blank

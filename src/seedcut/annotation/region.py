@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.marks import Marks
+from seedcut.boxes import Box
 
 # An image of up to this many voxels is quick enough to segment whole.
 SMALL_IMAGE = 2**22

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 import seedcut
-from seedcut.annotation import boxes, region
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
+from seedcut.annotation import region
 from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 from seedcut.methods.blockwise.memory import check_budget, in_words
 from seedcut.methods.segmentation import Segmentation

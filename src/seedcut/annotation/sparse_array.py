@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 from psutil import virtual_memory
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
+from seedcut.boxes import Box
 
 # Up to this many voxels a plain array is as cheap, and every other plugin can read it.
 _LARGEST_DENSE = 2**26

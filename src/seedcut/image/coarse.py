@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seedcut.boxes import whole
 from seedcut.image.resample import enlarge, shrink
 from seedcut.image.scene import Scene
 
@@ -69,7 +70,7 @@ class Coarse:
         """Bring maps over the blocks to the fine grid, smoothly."""
         if max(self.factors) == 1:
             return values
-        return enlarge(values, self.factors, [slice(0, size) for size in self.fine_shape])
+        return enlarge(values, self.factors, whole(self.fine_shape))
 
     def repeat(self, values: np.ndarray) -> np.ndarray:
         """Give each fine voxel its block's value."""

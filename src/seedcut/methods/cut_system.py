@@ -5,12 +5,12 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import ndimage
 
+from seedcut.boxes import Box, bounding_box, inner_edges, placed, shape_of, whole, widened
 from seedcut.image.capacities import cut_capacities
 from seedcut.image.edges import edge_ends
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.parameters.cut import CutParameters
-from seedcut.priors.outline import Box, bounding_box, widened
 from seedcut.priors.regions import Regions
 from seedcut.progress import Progress
 from seedcut.solvers.cut import LatticeCut
@@ -71,7 +71,7 @@ class CutSystem:
         def expand(index: int, report: Progress) -> bool:
             number, box = index + 1, boxes[index]
             if number in regions.guided:  # a shape may call for a part far from the rest
-                box = tuple(slice(0, size) for size in self._shape)
+                box = whole(self._shape)
             could_change = (numbers[box] != number) & ~is_fixed[box]
             if not could_change.any():
                 return False
@@ -79,7 +79,7 @@ class CutSystem:
             score = regions.score(number, box)
             extra = np.where(is_fixed[box] | self._rim(box), np.inf, held[box] - score)
             edges = [
-                (*edge_ends(offset), capacity[_edges_within(box, offset)])
+                (*edge_ends(offset), capacity[inner_edges(box, offset)])
                 for offset, capacity in zip(self._offsets, self._capacities, strict=True)
             ]
             cut = partial(self._cut_box, report)
@@ -92,15 +92,11 @@ class CutSystem:
 
     def _worth_cutting(self, box: Box, could_change: np.ndarray) -> Box:
         """Shrink a box to the voxels that could change and their neighbours."""
-        inner = (
-            slice(side.start + part.start, side.start + part.stop)
-            for side, part in zip(box, bounding_box(could_change), strict=True)
-        )
-        return widened(tuple(inner), self._shape, 0)
+        return widened(placed(bounding_box(could_change), box), self._shape, 0)
 
     def _rim(self, box: Box) -> np.ndarray:
         """Mark the voxels of a box that have neighbours outside it."""
-        rim = np.zeros([side.stop - side.start for side in box], bool)
+        rim = np.zeros(shape_of(box), bool)
         for axis, (side, size) in enumerate(zip(box, self._shape, strict=True)):
             faces = np.moveaxis(rim, axis, 0)
             faces[0] |= side.start > 0
@@ -111,9 +107,3 @@ class CutSystem:
         self, progress: Progress, weights: list[np.ndarray], cost: np.ndarray
     ) -> np.ndarray:
         return LatticeCut(cost.shape, self._offsets, weights).solve(cost, progress)
-
-
-def _edges_within(box: Box, offset: tuple[int, ...]) -> Box:
-    return tuple(
-        slice(side.start, side.stop - abs(step)) for side, step in zip(box, offset, strict=True)
-    )

@@ -8,8 +8,8 @@ faces, and so which gradients belong to it.
 import numpy as np
 from scipy import ndimage
 
+from seedcut.boxes import bounding_box, widened
 from seedcut.image.resample import blur
-from seedcut.priors.outline import bounding_box, widened
 
 # As shares of the object's size: how far to look for an edge, and how far along it to average.
 _REACH = 0.04

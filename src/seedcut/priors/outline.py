@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-Box = tuple[slice, ...]
+from seedcut.boxes import Box, bounding_box, shape_of, widened
 
 # A pose has a dozen unknowns at most, which this many voxels settle.
 _POINTS_PER_AXIS = 2_000
@@ -59,25 +59,9 @@ class Outline:
         return points[order], values[order], weights[order]
 
 
-def bounding_box(mask: np.ndarray) -> Box:
-    """Find the smallest box that holds a mask that is not empty."""
-    axes = set(range(mask.ndim))
-    hits = (np.flatnonzero(mask.any(axis=tuple(axes - {axis}))) for axis in range(mask.ndim))
-    return tuple(slice(int(hit[0]), int(hit[-1]) + 1) for hit in hits)
-
-
-def widened(box: Box, shape: tuple[int, ...], share: float) -> Box:
-    """Grow a box on every side by a share of its size, within an array of `shape`."""
-    margins = (2 + int(share * (side.stop - side.start)) for side in box)
-    return tuple(
-        slice(max(side.start - margin, 0), min(side.stop + margin, size))
-        for side, margin, size in zip(box, margins, shape, strict=True)
-    )
-
-
 def spread_voxels(box: Box, shape: tuple[int, ...], count: int) -> np.ndarray:
     """Pick the flat indices of about `count` voxels evenly from a box, the same on every call."""
-    sizes = np.array([side.stop - side.start for side in box])
+    sizes = np.array(shape_of(box))
     stride = max(1.0, (np.prod(sizes, dtype=float) / count) ** (1 / len(box)))
     cells = np.maximum(np.round(sizes / stride), 1).astype(int)
     # One voxel from each cell, at a random place: a regular grid could miss a thin part.

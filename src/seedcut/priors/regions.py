@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from seedcut.boxes import Box, bounding_box, whole, widened
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs, softmax
-from seedcut.priors.outline import Box, bounding_box, spread_voxels, widened
+from seedcut.priors.outline import spread_voxels
 
 # No term is ever certain, so that the others can overrule it.
 _START_FLOOR = 0.05
@@ -52,7 +53,7 @@ class Regions:
         cls, scene: Scene, strokes: Strokes, start: Beliefs, numbers: np.ndarray
     ) -> "Regions":
         """Begin with probabilities and the label `numbers` that they give."""
-        sample = spread_voxels(_whole(scene.shape), scene.shape, _SAMPLES)
+        sample = spread_voxels(whole(scene.shape), scene.shape, _SAMPLES)
         commonest = 1 + np.bincount(numbers.reshape(-1)[sample], minlength=2)[1:].argmax()
         objects = (numbers != commonest) & (numbers > 0)
         if objects.any():
@@ -102,7 +103,3 @@ class Regions:
         for rival in rivals:
             np.maximum(best, rival, out=best)
         return best
-
-
-def _whole(shape: tuple[int, ...]) -> Box:
-    return tuple(slice(0, size) for size in shape)

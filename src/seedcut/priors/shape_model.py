@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from seedcut.boxes import bounding_box
 from seedcut.errors import InputError
 from seedcut.image.scene import check_spacing, real_array
 from seedcut.label_ids import number_labels
 from seedcut.priors.alignment import align
 from seedcut.priors.kernel_pca import ShapeSpace
-from seedcut.priors.outline import Outline, bounding_box
+from seedcut.priors.outline import Outline
 from seedcut.priors.pose import Templates, homogeneous, refine_pose, search_pose, to_grid
 from seedcut.progress import Progress, stage
 from seedcut.storage import PathLike, open_archive, save_archive

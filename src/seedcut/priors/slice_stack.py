@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, sparse
 
+from seedcut.boxes import Box
 from seedcut.image.resample import blur
 from seedcut.image.scene import Scene
-
-Box = tuple[slice, ...]
 
 # Lengths here are in gaps: the usual distance between labelled slices.
 # An outline counts as at most this far away, so that an object tapers where it ends.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seedcut.boxes import Box, bounding_box, shape_of, whole, widened
 from seedcut.image.resample import enlarge, shrink, shrink_factors
-from seedcut.priors.outline import Box, bounding_box, widened
 
 # In extents of the object: room for a hidden part to be found.
 _MARGIN = 0.6
@@ -51,4 +51,4 @@ class Window:
 
     def spread(self, blocks: np.ndarray) -> np.ndarray:
         """Interpolate block values to the voxels of the box."""
-        return enlarge(blocks, self.factors, [slice(0, s.stop - s.start) for s in self.box])
+        return enlarge(blocks, self.factors, whole(shape_of(self.box)))

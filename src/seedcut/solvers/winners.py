@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seedcut import boxes
+from seedcut.boxes import Box
 from seedcut.progress import Progress, stage
 from seedcut.solvers.lattice_walk import TOLERANCE, run_together
 from seedcut.solvers.multigrid.system import LatticeSystem
-
-Box = tuple[slice, ...]
 
 # The most probability that a label may have on a face of its box.
 _NEGLIGIBLE = 0.08
@@ -62,8 +62,8 @@ def walk_winners(
     """
     stage(progress)(0)
     contest = _Contest(weights, numbers, priors)
-    boxes = contest.first_boxes(n_labels)
-    solves = (contest.enter(number, box) for number, box in enumerate(boxes, 1) if box is not None)
+    cores = contest.first_boxes(n_labels)
+    solves = (contest.enter(number, box) for number, box in enumerate(cores, 1) if box is not None)
     run_together(solves, stage(progress, 0.05, 1), seconds=0.25)
     return contest.winners, contest.best, contest.second
 
@@ -76,7 +76,7 @@ class _Contest:
     ) -> None:
         self._weights, self._numbers, self._priors = weights, numbers, priors
         self._total = None if priors is None else priors.strengths.sum(axis=0)
-        self._whole = tuple(slice(0, size) for size in numbers.shape)
+        self._whole = boxes.whole(numbers.shape)
         self._lock = threading.Lock()
         self.winners = np.zeros(numbers.shape, np.int32)
         self.best = np.zeros(numbers.shape, np.float32)
@@ -91,7 +91,7 @@ class _Contest:
         found = [find_objects(self._numbers, n_labels)]
         for numbers, strengths in zip(*self._priors, strict=True):
             found.append(find_objects(numbers * (strengths > _SHARE * self._total), n_labels))
-        return [_hull(list(filter(None, boxes))) for boxes in zip(*found, strict=True)]
+        return [boxes.union(*filter(None, own)) or None for own in zip(*found, strict=True)]
 
     def enter(self, number: int, core: Box) -> Iterator[float]:
         """Solve for one label in a box that grows from `core`, and update the standings."""
@@ -120,7 +120,7 @@ class _Contest:
         ground = 0.0 if self._total is None else float(self._total[core].mean())
         lengths = [
             math.sqrt(float(along.mean()) / ground) if ground and along.size else math.inf
-            for along in self._weights_in(core)
+            for along in boxes.weights_in(core, self._weights)
         ]
         return np.clip(_MARGIN * np.array(lengths), 2, max(self._numbers.shape) + 2).astype(int)
 
@@ -140,12 +140,6 @@ class _Contest:
             leaks[axis, 1] = layers[-1].max() if span.stop < whole.stop else 0
         return leaks
 
-    def _weights_in(self, box: Box) -> list[np.ndarray]:
-        return [
-            along[(*box[:axis], slice(box[axis].start, box[axis].stop - 1), *box[axis + 1 :])]
-            for axis, along in enumerate(self._weights)
-        ]
-
     def _system_of(self, box: Box) -> LatticeSystem:
         if box == self._whole or self._total is None:
             with self._lock:
@@ -159,7 +153,7 @@ class _Contest:
                     face = (*[slice(None)] * axis, end)
                     total = self._total[box][face]
                     ground[face] += np.sqrt(total) * np.sqrt(total / 4 + weights) - total / 2
-        return LatticeSystem(self._weights_in(box), self._numbers[box], ground)
+        return LatticeSystem(boxes.weights_in(box, self._weights), self._numbers[box], ground)
 
     @cached_property
     def _whole_system(self) -> LatticeSystem:
@@ -178,13 +172,3 @@ class _Contest:
             np.copyto(winners, number, where=wins)
             np.maximum(second, np.minimum(best, probability), out=second)
             np.maximum(best, probability, out=best)
-
-
-def _hull(boxes: list[Box]) -> Box | None:
-    return (
-        tuple(
-            slice(min(span.start for span in spans), max(span.stop for span in spans))
-            for spans in zip(*boxes, strict=True)
-        )
-        or None
-    )

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.job import Picture
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 
 _TOLERANCE = 0.1  # voxels; file headers round their numbers

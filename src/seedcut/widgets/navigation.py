@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Points
 
-from seedcut.annotation import boxes
+from seedcut import boxes
 from seedcut.annotation.segmenter import RegionSegmenter
 from seedcut.annotation.where_next import where_next
 from seedcut.errors import InputError

@@ -6,14 +6,14 @@ from typing import Any
 
 from magicgui import widgets
 
-from seedcut.annotation import boxes
-from seedcut.annotation.boxes import Box
+from seedcut import boxes
 from seedcut.annotation.draft import PROBABILITY, RESULT, SHAPE_PRIOR, UNCERTAINTY, Draft
 from seedcut.annotation.frames import segment_every_frame
 from seedcut.annotation.job import Picture
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import CUT_OFF
 from seedcut.annotation.segmenter import Outcome, RegionSegmenter, what_to_paint
+from seedcut.boxes import Box
 from seedcut.widgets.controls import choice, row
 from seedcut.widgets.geometry import box_in_view, check_paintable
 from seedcut.widgets.outputs import copy_of, outputs_of, show_array, tint

@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Labels
 from napari.utils.colormaps import label_colormap
 
-from seedcut.annotation import boxes
+from seedcut import boxes
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.sparse_array import blank
 from seedcut.errors import InputError

@@ -9,9 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from seedcut.boxes import (
+    shape_of,
+)
 from seedcut.methods.blockwise.field import Field, Patch
 from seedcut.methods.blockwise.survey import by_block
-from seedcut.methods.blockwise.tiling import Block, shape_of
+from seedcut.methods.blockwise.tiling import Block
 from seedcut.methods.segmentation import Segmentation, uncertainty_from
 from seedcut.methods.walk_system import likeliest
 

@@ -5,6 +5,11 @@ from functools import partial
 
 import numpy as np
 
+from seedcut.boxes import (
+    bounding_box,
+    shared_part,
+    widened,
+)
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.answer import Answer, numbers_in
@@ -13,7 +18,7 @@ from seedcut.methods.blockwise.block_walk import BlockWalk, renumbered
 from seedcut.methods.blockwise.field import Field, Patch, Reduced, View
 from seedcut.methods.blockwise.scales import EdgeScales
 from seedcut.methods.blockwise.survey import Survey, strokes_of, values_at
-from seedcut.methods.blockwise.tiling import Block, Tiling, within
+from seedcut.methods.blockwise.tiling import Block, Tiling
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.shape_guidance import _SETTLED
@@ -21,7 +26,7 @@ from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs
-from seedcut.priors.outline import bounding_box, spread_voxels, widened
+from seedcut.priors.outline import spread_voxels
 from seedcut.priors.regions import _MARGIN, _SAMPLES, Regions
 from seedcut.progress import Progress, stage
 
@@ -171,5 +176,5 @@ class _BlockCut:
             strokes = Strokes(painted, walk.label_ids[rows], strokes.voxels)
             system = _SharedScaleCut(scene, self.parameters, walk.edge_scales)
             numbers = system.solve(strokes, regions, numbers, stage(None))
-        core = numbers[within(walk.tiling.core_of(block), crop.region)]
+        core = numbers[shared_part(walk.tiling.core_of(block), crop.region)]
         return Patch.of(rows, np.equal.outer(np.arange(len(rows)) + 1, core).astype(np.float32))

@@ -7,6 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from seedcut.boxes import (
+    Box,
+)
 from seedcut.image.coarse import Coarse
 from seedcut.image.scene import Scene, smoothed
 from seedcut.image.strokes import Strokes
@@ -16,7 +19,7 @@ from seedcut.methods.blockwise.overview import Overview
 from seedcut.methods.blockwise.scales import Ranges
 from seedcut.methods.blockwise.survey import Survey, largest_total, values_at
 from seedcut.methods.blockwise.tiling import Tiling
-from seedcut.methods.blockwise.volume import Crop, Region, Volume, blank_scene
+from seedcut.methods.blockwise.volume import Crop, Volume, blank_scene
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors import marked, similar
 from seedcut.priors.appearance import Appearance
@@ -39,7 +42,7 @@ class BlockPriors:
     `reduced` holds the priors themselves, if they are one value per cell.
     """
 
-    near: Callable[[Region], Shares]
+    near: Callable[[Box], Shares]
     gamma: float
     reduced: Reduced | None = None
 

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seedcut.boxes import (
+    Box,
+    shared_part,
+)
 from seedcut.image.resample import enlarge, shrink
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
@@ -11,8 +15,8 @@ from seedcut.methods.blockwise.block_priors import Shares
 from seedcut.methods.blockwise.field import Patch, View
 from seedcut.methods.blockwise.scales import EdgeScales, Ranges
 from seedcut.methods.blockwise.survey import strokes_of
-from seedcut.methods.blockwise.tiling import Block, Tiling, cell_sums, sums_from, within
-from seedcut.methods.blockwise.volume import Crop, Region
+from seedcut.methods.blockwise.tiling import Block, Tiling, cell_sums, sums_from
+from seedcut.methods.blockwise.volume import Crop
 from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.walk import WalkParameters
 from seedcut.solvers.walk import walk_probabilities
@@ -58,7 +62,7 @@ class BlockWalk:
         """
         scene, strokes = self.ranges.scene(crop), strokes_of(crop, self.label_ids)
         core, cell = self.tiling.core_of(block), self.tiling.cell
-        inner = within(core, crop.region)
+        inner = shared_part(core, crop.region)
         weights = []
         for axis, fine in enumerate(self.edge_scales.walk_weights(scene, self.parameters)):
             centres = np.arange(inner[axis].start, inner[axis].stop + cell[axis], cell[axis])
@@ -106,7 +110,7 @@ class BlockWalk:
         found = walk_probabilities(
             weights, numbers, len(rows), pulls, start=known, tolerance=_TOLERANCE
         )
-        inner = within(self.tiling.core_of(block), crop.region)
+        inner = shared_part(self.tiling.core_of(block), crop.region)
         return Patch.of(rows, found[:, *inner]), _disputed(block, inner, found, known)
 
     def _priors(self, shares: Shares, crop: Crop, scene: Scene, strokes: Strokes) -> np.ndarray:
@@ -125,7 +129,7 @@ class BlockWalk:
         for axis, (part, size) in enumerate(zip(view.region, self.tiling.shape, strict=True)):
             for plane in {part.start, part.stop - 1} - {0, size - 1}:
                 region = (*view.region[:axis], slice(plane, plane + 1), *view.region[axis + 1 :])
-                face = within(region, view.region)
+                face = shared_part(region, view.region)
                 is_old = known[:, *face].argmax(axis=0) == view.reduced.over(region).argmax(axis=0)
                 hold = np.where(is_unlike[face] & is_old, _FAINT, _FIRM)
                 hold *= True if scene.valid is None else scene.valid[face]
@@ -149,7 +153,7 @@ def renumbered(numbers: np.ndarray, rows: np.ndarray, n_labels: int) -> np.ndarr
     return table[numbers]
 
 
-def _disputed(block: Block, inner: Region, found: np.ndarray, known: np.ndarray) -> list[Block]:
+def _disputed(block: Block, inner: Box, found: np.ndarray, known: np.ndarray) -> list[Block]:
     neighbours = []
     for axis, part in enumerate(inner):
         for step, plane in ((-1, part.start - 1), (1, part.stop)):

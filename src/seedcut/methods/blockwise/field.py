@@ -10,10 +10,14 @@ from typing import Self
 
 import numpy as np
 
+from seedcut.boxes import (
+    Box,
+    cells_of,
+    shared_part,
+)
 from seedcut.errors import InputError
 from seedcut.image.resample import enlarge
-from seedcut.methods.blockwise.tiling import Block, Tiling, cells_of, within
-from seedcut.methods.blockwise.volume import Region
+from seedcut.methods.blockwise.tiling import Block, Tiling
 
 _LEVELS = 255
 
@@ -30,7 +34,7 @@ class Reduced:
     def whole(cls, values: np.ndarray, cell: tuple[int, ...]) -> Self:
         return cls(values, cell, (0,) * len(cell))
 
-    def near(self, region: Region) -> Self:
+    def near(self, region: Box) -> Self:
         """Keep only the cells that `over` needs for a region, so that a task carries little."""
         cells = [
             slice(max(part.start - 1, 0), part.stop + 1)
@@ -39,12 +43,12 @@ class Reduced:
         start = np.add(self.start, np.multiply([part.start for part in cells], self.cell))
         return replace(self, values=self.values[:, *cells], start=tuple(start.tolist()))
 
-    def over(self, region: Region) -> np.ndarray:
+    def over(self, region: Box) -> np.ndarray:
         """Interpolate to a region's voxels."""
         near = self.near(region)
         return enlarge(near.values, self.cell, near._local(region))
 
-    def _local(self, region: Region) -> Region:
+    def _local(self, region: Box) -> Box:
         pairs = zip(region, self.start, strict=True)
         return tuple(slice(part.start - start, part.stop - start) for part, start in pairs)
 
@@ -65,9 +69,9 @@ class Patch:
 class View:
     """What is known of one region so far, small enough to send to a worker."""
 
-    region: Region
+    region: Box
     reduced: Reduced
-    patches: list[tuple[Region, Patch]]
+    patches: list[tuple[Box, Patch]]
 
     def probabilities(self) -> np.ndarray:
         """float32, shaped (n_labels, *region). They sum to 1, or to 0 where nothing decides."""
@@ -107,15 +111,17 @@ class Field:
         self._kept |= self._new
         self._new = {}
 
-    def patch(self, block: Block, part: Region = ()) -> Patch:
+    def patch(self, block: Block, part: Box = ()) -> Patch:
         """Read a refined block's core, or a `part` of it."""
         rows, path = self._kept[block]
         return Patch(rows, np.array(np.load(path, mmap_mode="r")[:, *part]))
 
-    def view(self, region: Region) -> View:
+    def view(self, region: Box) -> View:
         patches = []
         for block in self.tiling.touching(region):
             if block in self._kept:
                 core = self.tiling.core_of(block)
-                patches.append((within(core, region), self.patch(block, within(region, core))))
+                patches.append(
+                    (shared_part(core, region), self.patch(block, shared_part(region, core)))
+                )
         return View(region, self.reduced.near(region), patches)

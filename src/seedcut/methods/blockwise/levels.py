@@ -5,12 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from seedcut.boxes import (
+    cells_of,
+)
 from seedcut.methods.blockwise.answer import Answer
 from seedcut.methods.blockwise.block_priors import BlockPriors
 from seedcut.methods.blockwise.block_walk import BlockWalk
 from seedcut.methods.blockwise.field import Field, Reduced
 from seedcut.methods.blockwise.survey import Survey
-from seedcut.methods.blockwise.tiling import Block, cell_counts, cells_of
+from seedcut.methods.blockwise.tiling import Block, cell_counts
 from seedcut.methods.blockwise.volume import Volume
 from seedcut.progress import Progress, stage
 from seedcut.solvers.walk import walk_probabilities

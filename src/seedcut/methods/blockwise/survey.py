@@ -1,6 +1,5 @@
 """Passes over the whole volume that gather what its blocks must agree on."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -9,13 +8,14 @@ from typing import Self
 
 import numpy as np
 
+from seedcut.boxes import Box, shared_part, size_of
 from seedcut.errors import InputError
 from seedcut.image.scene import SAMPLE_SIZE, Scene, sample_voxels
 from seedcut.image.strokes import Strokes, check_strokes
 from seedcut.label_ids import number_labels
 from seedcut.methods.blockwise.scales import Ranges
-from seedcut.methods.blockwise.tiling import Block, Tiling, shape_of, within
-from seedcut.methods.blockwise.volume import Crop, Region, Volume, blank_scene
+from seedcut.methods.blockwise.tiling import Block, Tiling
+from seedcut.methods.blockwise.volume import Crop, Volume, blank_scene
 from seedcut.priors.given import Priors, check_strokes_for
 from seedcut.progress import Progress
 
@@ -104,7 +104,7 @@ class Survey:
         for block, seen in zip(tiling.blocks, results, strict=True):
             picked.append(seen.picked)
             ids_in[block] = set(seen.seeds)
-            shares[block] = seen.n_valid / math.prod(shape_of(tiling.core_of(block)))
+            shares[block] = seen.n_valid / size_of(tiling.core_of(block))
             if seen.n_valid:
                 values.add(seen.values, seen.n_valid)
                 extremes.append(seen.extremes)
@@ -190,9 +190,9 @@ def strokes_of(crop: Crop, label_ids: np.ndarray) -> Strokes:
 
 
 def _pick(
-    maps: Callable[[Crop], np.ndarray], core: Region, places: np.ndarray, crop: Crop
+    maps: Callable[[Crop], np.ndarray], core: Box, places: np.ndarray, crop: Crop
 ) -> np.ndarray:
-    return maps(crop)[:, *within(core, crop.region)][:, *places]
+    return maps(crop)[:, *shared_part(core, crop.region)][:, *places]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Self
 
 import numpy as np
 
+from seedcut.boxes import (
+    Box,
+    tiles_touching,
+)
 from seedcut.kernels import kernel
-from seedcut.methods.blockwise.volume import Region
 
 Block = tuple[int, ...]
 """A block's position in the grid of blocks."""
@@ -65,21 +67,21 @@ class Tiling:
     def blocks(self) -> list[Block]:
         return list(np.ndindex(self.counts))
 
-    def core_of(self, block: Block) -> Region:
+    def core_of(self, block: Block) -> Box:
         return self.around(block, (0,) * len(block))
 
-    def padded(self, block: Block) -> Region:
+    def padded(self, block: Block) -> Box:
         return self.around(block, self.overlap)
 
-    def around(self, block: Block, margin: Sequence[int]) -> Region:
+    def around(self, block: Block, margin: Sequence[int]) -> Box:
         return tuple(
             slice(max(i * core - extra, 0), min((i + 1) * core + extra, size))
             for i, core, extra, size in zip(block, self.core, margin, self.shape, strict=True)
         )
 
-    def touching(self, region: Region) -> Iterator[Block]:
+    def touching(self, region: Box) -> Iterator[Block]:
         """Yield the blocks whose cores meet a region."""
-        return product(*(range(part.start, part.stop) for part in cells_of(region, self.core)))
+        return tiles_touching(region, self.core)
 
 
 def _split_axis(size: int, cell: int, length: int) -> tuple[int, int]:
@@ -94,27 +96,7 @@ def cell_counts(shape: Sequence[int], cell: Sequence[int]) -> tuple[int, ...]:
     return tuple(-(-size // width) for size, width in zip(shape, cell, strict=True))
 
 
-def cells_of(region: Region, cell: Sequence[int]) -> Region:
-    """Return the cells that a region of voxels meets."""
-    return tuple(
-        slice(part.start // width, -(-part.stop // width))
-        for part, width in zip(region, cell, strict=True)
-    )
-
-
-def within(region: Region, outer: Region) -> Region:
-    """Return what two regions share, as an index into an array that covers `outer`."""
-    return tuple(
-        slice(max(part.start, whole.start) - whole.start, min(part.stop, whole.stop) - whole.start)
-        for part, whole in zip(region, outer, strict=True)
-    )
-
-
-def shape_of(region: Region) -> tuple[int, ...]:
-    return tuple(part.stop - part.start for part in region)
-
-
-def cell_sums(values: np.ndarray, region: Region, cell: Sequence[int]) -> np.ndarray:
+def cell_sums(values: np.ndarray, region: Box, cell: Sequence[int]) -> np.ndarray:
     """Sum the last axes of an array that covers `region` over each of ``cells_of(region)``."""
     for axis, (part, width) in enumerate(zip(region, cell, strict=True), values.ndim - len(cell)):
         if width > 1:

@@ -11,6 +11,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from seedcut.boxes import (
+    Box,
+)
 from seedcut.errors import InputError
 from seedcut.image.scene import (
     Scene,
@@ -23,7 +26,6 @@ from seedcut.image.scene import (
 from seedcut.kernels import THREADS
 from seedcut.progress import Progress
 
-Region = tuple[slice, ...]
 Result = TypeVar("Result")
 
 _TASKS_PER_THREAD = 6
@@ -43,7 +45,7 @@ class Crop:
     priors : ndarray of shape (n_maps, *shape), or None
     """
 
-    region: Region
+    region: Box
     source: np.ndarray
     seeds: np.ndarray | None
     valid: np.ndarray | None
@@ -110,7 +112,7 @@ class Volume:
 
     def map(
         self,
-        tasks: Iterable[tuple[Region, Callable[[Crop], Result]]],
+        tasks: Iterable[tuple[Box, Callable[[Crop], Result]]],
         count: int,
         progress: Progress,
     ) -> Iterator[Result]:
@@ -131,7 +133,7 @@ class Volume:
             calls = [self._delayed(region, function) for region, function in batch]
             yield from dask.compute(*calls, num_workers=threads)
 
-    def _delayed(self, region: Region, function: Callable[[Crop], Any]) -> Any:
+    def _delayed(self, region: Box, function: Callable[[Crop], Any]) -> Any:
         import dask
 
         key = list(region)
@@ -143,7 +145,7 @@ class Volume:
         return dask.delayed(task, name="block")(read_image(tuple(key)), *parts)
 
     @cached_property
-    def _readers(self) -> list[Callable[[Region], Any]]:
+    def _readers(self) -> list[Callable[[Box], Any]]:
         return [_reader(array) for array in self.arrays]
 
 
@@ -179,7 +181,7 @@ def _thread_count(local: int) -> int:
     return local
 
 
-def _reader(array: Any) -> Callable[[Region], Any]:
+def _reader(array: Any) -> Callable[[Box], Any]:
     """Return a function that gives a region of an array, or the task that will."""
     import dask
 
@@ -191,7 +193,7 @@ def _reader(array: Any) -> Callable[[Region], Any]:
     chunks = array.to_delayed()
     bounds = [np.cumsum([0, *sizes]) for sizes in array.chunks]
 
-    def read(key: Region) -> Any:
+    def read(key: Box) -> Any:
         spans = [part.indices(size)[:2] for part, size in zip(key, array.shape, strict=True)]
         met = [
             range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop))
@@ -220,7 +222,7 @@ def _joined(spans: list[tuple[int, int]], starts: list[list[int]], *chunks: Any)
 
 def _on_crop(
     function: Callable[[Crop], Result],
-    region: Region,
+    region: Box,
     channel_axis: int | None,
     names: list[str],
     image: Any,
