@@ -1,5 +1,7 @@
 """The price of a boundary between neighbouring voxels, for a graph cut."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from seedcut.image.edges import Offset, face_offsets, full_offsets
@@ -11,11 +13,12 @@ _DIRECTIONS = 20_000
 
 
 def cut_capacities(
-    scene: Scene, parameters: CutParameters
+    scene: Scene, parameters: CutParameters, typical: Mapping[Offset, float] | None = None
 ) -> tuple[list[Offset], list[np.ndarray]]:
     """Return the neighbourhood's offsets and the capacities of the edges along each.
 
     On flat ground a boundary costs about `lam` times its physical area, whichever way it faces.
+    `typical` is as for `edge_affinities`.
     """
     list_offsets = face_offsets if parameters.neighbourhood == "face" else full_offsets
     offsets = [
@@ -26,7 +29,7 @@ def cut_capacities(
     edges = np.multiply(offsets, scene.steps)[:, np.array(scene.shape) > 1]
     lengths = np.linalg.norm(edges, axis=1)
     shares = 1 if parameters.neighbourhood == "face" else _crofton_shares(edges / lengths[:, None])
-    capacities = edge_affinities(scene, parameters, offsets)
+    capacities = edge_affinities(scene, parameters, offsets, typical)
     for capacity, price in zip(capacities, parameters.lam * shares / lengths, strict=True):
         # A walk needs weights that span many orders; a cut would see only the weakest.
         np.sqrt(capacity, out=capacity)

@@ -4,11 +4,9 @@ import numpy as np
 
 from seedcut.image.mesh import Mesh
 from seedcut.image.scene import Scene
-from seedcut.image.weights import typical_contrast
+from seedcut.image.weights import LEAST_AFFINITY, chosen_beta, falloff, typical_contrast
 from seedcut.parameters.surface import SurfaceParameters
 
-_BETA = 10.0
-_FLOOR = 1e-6
 # Parts meet in valleys, so a ridge counts for less than a valley that is as sharp.
 _RIDGE_SHARE = 0.1
 
@@ -22,18 +20,15 @@ def mesh_affinities(mesh: Mesh, values: Scene | None, parameters: SurfaceParamet
     # Anything flatter than a sphere of twice the size is flat, and rounding errors no crease.
     typical = max(np.median(bending), np.pi / mesh.areas.sum())
     contrast = bending * np.where(mesh.curvatures < 0, 1, _RIDGE_SHARE) / typical
-    affinities = _falling(parameters.creases * contrast)
+    affinities = falloff(parameters.creases * contrast)
     inside = None
     if values is not None:
         if values.valid is not None:
             inside = values.valid[mesh.tails] & values.valid[mesh.heads]
         differences = values.channels[:, mesh.heads] - values.channels[:, mesh.tails]
         contrast = np.square(differences, dtype=np.float64).sum(axis=0)
-        beta = _BETA if parameters.beta is None else parameters.beta
-        affinities *= _falling(beta * contrast / typical_contrast(contrast, inside))
-    affinities = affinities / np.median(affinities) + _FLOOR
+        affinities *= falloff(
+            chosen_beta(parameters) * contrast / typical_contrast(contrast, inside)
+        )
+    affinities = affinities / np.median(affinities) + LEAST_AFFINITY
     return affinities if inside is None else affinities * inside
-
-
-def _falling(contrast: np.ndarray) -> np.ndarray:
-    return (1 + contrast) ** -2

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
+from seedcut.image.intensity_scale import rescaled, usual_range
 from seedcut.image.resample import blur
-from seedcut.kernels import kernel, split_range
 
 Kept = TypeVar("Kept")
 
 # Statistics of an image come from at most this many voxels.
 SAMPLE_SIZE = 30_000
-_RANGE_PERCENTILES = (0.5, 99.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,18 +75,16 @@ def check_scene(
     source = channels_first(image, channel_axis)
     shape = source.shape[1:]
     checked_spacing = check_spacing(spacing, len(shape))
-    valid = None
     if mask is not None:
-        valid = np.ascontiguousarray(check_fits(mask, shape, "mask") != 0)
-    valid = _without_non_finite(source, valid)
+        mask = check_fits(mask, shape, "mask")
     if boundaries is not None:
-        boundaries = check_fits(boundaries, shape, "boundary map")[np.newaxis]
-        valid = _without_non_finite(boundaries, valid)
+        boundaries = check_fits(boundaries, shape, "boundary map")
+    valid = valid_voxels(source, mask, boundaries)
     if valid is not None and not valid.any():
         raise InputError("Nothing is left to segment: every voxel is masked out, NaN or infinite.")
     if boundaries is not None:
-        boundaries = _rescaled(boundaries, valid)[0].clip(0, 1)
-    return Scene(source, _rescaled(source, valid), valid, checked_spacing, boundaries)
+        boundaries = _on_own_scale(boundaries[np.newaxis], valid)[0].clip(0, 1)
+    return Scene(source, _on_own_scale(source, valid), valid, checked_spacing, boundaries)
 
 
 def spatial_shape(shape: Sequence[int], channel_axis: int | None) -> tuple[int, ...]:
@@ -165,52 +162,26 @@ def smoothed(scene: Scene, maps: np.ndarray, sigma: float) -> np.ndarray:
     return blur(maps * scene.valid, sigma, scene.steps) / coverage * scene.valid
 
 
-def _without_non_finite(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray | None:
-    if source.dtype.kind == "f":
-        finite = np.isfinite(source).all(axis=0)
-        if not finite.all():
-            return np.ascontiguousarray(finite) if valid is None else valid & finite
+def valid_voxels(
+    source: np.ndarray, mask: np.ndarray | None, boundaries: np.ndarray | None
+) -> np.ndarray | None:
+    """Mark the voxels in the mask where every map is finite; None if nothing rules any out."""
+    valid = None if mask is None else np.ascontiguousarray(mask != 0)
+    for maps in [source] if boundaries is None else [source, boundaries[np.newaxis]]:
+        if maps.dtype.kind == "f" and not (finite := np.isfinite(maps).all(axis=0)).all():
+            valid = np.ascontiguousarray(finite) if valid is None else valid & finite
     return valid
 
 
-def _rescaled(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
+def _on_own_scale(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:
     """Map each channel's usual range to 0..1."""
     shape = source.shape[1:]
     sample = np.unravel_index(sample_voxels(shape, valid), shape)
-    scaled = np.empty(source.shape, np.float32)
-    for channel, out in zip(source, scaled, strict=True):
+    ranges = []
+    for channel in source:
         low, high = usual_range(channel[sample].astype(np.float64))
         if low == high:  # the sample missed whatever the image holds
             values = channel if valid is None else channel[valid]
             low, high = float(values.min()), float(values.max())
-        # Wide types are shifted and scaled in float64: float32 would lose contrast on an offset.
-        exact = np.result_type(channel.dtype, np.float32)
-        with np.errstate(invalid="ignore", over="ignore"):
-            shifted = np.subtract(channel, low, dtype=exact)
-            np.divide(shifted, high - low or 1.0, out=out, casting="same_kind")
-        if valid is not None:
-            out[~valid] = 0
-        split_range(_tame_outliers, out.size, out.reshape(-1))
-    return scaled
-
-
-def usual_range(values: np.ndarray) -> tuple[float, float]:
-    """Find the range of the image's content: not of its hot pixels, nor of its padding."""
-    extremes = values.min(), values.max()
-    inner = values[(values > extremes[0]) & (values < extremes[1])]
-    if len(inner) > len(values) // 20:
-        low, high = np.percentile(inner, _RANGE_PERCENTILES)
-        if high > low:
-            return float(low), float(high)
-    return float(extremes[0]), float(extremes[1])
-
-
-@kernel
-def _tame_outliers(start: int, stop: int, values: np.ndarray) -> None:
-    """Compress what lies beyond 0..1. Clipping would erase a small bright object."""
-    for i in range(start, stop):
-        value = values[i]
-        if value > 1:
-            values[i] = 1 + np.log(min(value, 1e6))
-        elif value < 0:
-            values[i] = -np.log(min(1 - value, 1e6))
+        ranges.append((low, high))
+    return rescaled(source, ranges, valid)

@@ -1,8 +1,10 @@
 """Edge weights from an image's contrast."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from seedcut.image.edges import Offset, edge_ends, face_offsets
 from seedcut.image.scene import Scene, sample_voxels, smoothed
@@ -13,46 +15,68 @@ _BETA = 10.0
 _PAPER_BETA = 500.0
 _DENOISING = 0.5  # a Gaussian width, in voxels
 _LINE_WIDTHS = (0.7, 5.0)  # in voxels: a line stands out from the second blur in the first
-_FLOOR = 1e-6
+LEAST_AFFINITY = 1e-6
 
 
 def edge_affinities(
-    scene: Scene, parameters: Parameters, offsets: Sequence[Offset]
+    scene: Scene,
+    parameters: Parameters,
+    offsets: Sequence[Offset],
+    typical: Mapping[Offset, float] | None = None,
 ) -> list[np.ndarray]:
     """How alike the two ends of each edge are: 1 on flat ground, near 0 across a boundary.
 
     Returns one float32 array per offset, shaped ``shape - abs(offset)``, 0 at masked voxels.
+    A scene that is part of a volume takes that volume's `typical` contrasts.
     """
-    beta = _BETA if parameters.beta is None else parameters.beta
+    beta = chosen_beta(parameters)
     _edge_evidence(scene, parameters)  # once, before the threads need it
 
     def along(offset: Offset) -> np.ndarray:
-        affinity = edge_contrast(scene, parameters, offset)
+        affinity = edge_contrast(scene, parameters, offset, typical[offset] if typical else None)
         split_range(_contrast_to_affinity, affinity.size, affinity.reshape(-1), beta)
         return masked(affinity, scene, offset)
 
     return map_threads(along, offsets)
 
 
+def chosen_beta(parameters: Parameters) -> float:
+    return _BETA if parameters.beta is None else parameters.beta
+
+
+@register_jitable(inline="always")
+def falloff(contrast: Any) -> Any:
+    """(1 + t)^-2. Its tail is heavier than a Gaussian's, so noise does not wall voxels in.
+
+    Takes a number inside a kernel, or an array outside.
+    """
+    root = np.float32(1) / (np.float32(1) + contrast)
+    return root * root
+
+
 @kernel
 def _contrast_to_affinity(start: int, stop: int, values: np.ndarray, beta: float) -> None:
-    """(1 + beta t)^-2. Its tail is heavier than a Gaussian's, so noise does not wall voxels in."""
-    part, one = values[start:stop], np.float32(1)
+    part = values[start:stop]
     for i in range(len(part)):
-        root = one / (one + np.float32(beta) * part[i])
-        part[i] = root * root + np.float32(_FLOOR)
+        part[i] = falloff(np.float32(beta) * part[i]) + np.float32(LEAST_AFFINITY)
 
 
-def edge_contrast(scene: Scene, parameters: Parameters, offset: Offset) -> np.ndarray:
-    """The evidence for a boundary on each edge, in units of its mean along that offset."""
+def edge_contrast(
+    scene: Scene, parameters: Parameters, offset: Offset, typical: float | None = None
+) -> np.ndarray:
+    """The evidence for a boundary on each edge, in units of `typical`: by default, of its mean."""
+    contrast = unscaled_contrast(scene, parameters, offset)
+    contrast *= np.float32(1 / (typical or typical_contrast(contrast, edge_mask(scene, offset))))
+    return contrast
+
+
+def unscaled_contrast(scene: Scene, parameters: Parameters, offset: Offset) -> np.ndarray:
+    """The squared step across each edge, or the squared height of the boundary map on it."""
     evidence = _edge_evidence(scene, parameters)
     if boundary_map(scene, parameters) is None:
-        contrast = squared_differences(evidence, offset)
-    else:
-        here, there = edge_ends(offset)
-        contrast = np.maximum(evidence[here], evidence[there]) ** 2
-    contrast *= np.float32(1 / typical_contrast(contrast, edge_mask(scene, offset)))
-    return contrast
+        return squared_differences(evidence, offset)
+    here, there = edge_ends(offset)
+    return np.maximum(evidence[here], evidence[there]) ** 2
 
 
 def boundary_map(scene: Scene, parameters: Parameters) -> np.ndarray | None:
@@ -92,21 +116,38 @@ def walk_weights(scene: Scene, parameters: Parameters) -> list[np.ndarray]:
     )
 
 
-def paper_weights(scene: Scene, beta: float | None) -> list[np.ndarray]:
-    """Equation 16, corrected: exp(-beta (d / rho)²) + 1e-6, rho being the largest difference d."""
-    offsets = face_offsets(len(scene.shape))
+def paper_weights(scene: Scene, beta: float | None, rho: float | None = None) -> list[np.ndarray]:
+    """Equation 16, corrected: exp(-beta (d / rho)²) + 1e-6, rho being the largest difference d.
+
+    A scene that is part of a volume takes that volume's `largest_step` as `rho`.
+    """
+    squared, largest, unit = _squared_steps(scene)
+    rate = (_PAPER_BETA if beta is None else beta) / (largest or 1.0)
+    if rho:
+        rate *= (unit * float(largest) ** 0.5 / rho) ** 2
+    affinities = [
+        masked((np.exp(-rate * each) + LEAST_AFFINITY).astype(np.float32), scene, offset)
+        for each, offset in zip(squared, face_offsets(len(scene.shape)), strict=True)
+    ]
+    return conductances(scene, affinities)
+
+
+def largest_step(scene: Scene) -> float:
+    """The paper's rho: the largest distance between the caller's values at two neighbours."""
+    _, largest, unit = _squared_steps(scene)
+    return unit * float(largest) ** 0.5
+
+
+def _squared_steps(scene: Scene) -> tuple[list[np.ndarray], float, float]:
+    """Return the squared differences along each axis, the largest, and the unit of a difference."""
     values = scene.source.astype(float)
     if scene.valid is not None:
         values[:, ~scene.valid] = 0
-    values /= np.abs(values).max() or 1  # squares of huge values would overflow
+    unit = float(np.abs(values).max()) or 1.0  # squares of huge values would overflow
+    values /= unit
+    offsets = face_offsets(len(scene.shape))
     squared = [masked(squared_differences(values, offset), scene, offset) for offset in offsets]
-    largest = max(each.max(initial=0) for each in squared) or 1.0
-    rate = (_PAPER_BETA if beta is None else beta) / largest
-    affinities = [
-        masked((np.exp(-rate * each) + _FLOOR).astype(np.float32), scene, offset)
-        for each, offset in zip(squared, offsets, strict=True)
-    ]
-    return conductances(scene, affinities)
+    return squared, max(each.max(initial=0) for each in squared), unit
 
 
 def squared_differences(channels: np.ndarray, offset: Offset) -> np.ndarray:

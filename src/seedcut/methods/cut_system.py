@@ -1,5 +1,6 @@
 """One scene's lattice, cut again and again under changing regional terms."""
 
+from collections.abc import Mapping
 from functools import cached_property, partial
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy import ndimage
 
 from seedcut.boxes import Box, bounding_box, inner_edges, placed, shape_of, whole, widened
 from seedcut.image.capacities import cut_capacities
-from seedcut.image.edges import edge_ends
+from seedcut.image.edges import Offset, edge_ends
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.parameters.cut import CutParameters
@@ -26,9 +27,11 @@ _NO_LABEL_SCORE = -1e8
 class CutSystem:
     """The boundary term of a scene, and the flow that its last two-label cut left."""
 
-    def __init__(self, scene: Scene, parameters: CutParameters) -> None:
+    def __init__(
+        self, scene: Scene, parameters: CutParameters, typical: Mapping[Offset, float] | None = None
+    ) -> None:
         self._shape = scene.shape
-        self._offsets, self._capacities = cut_capacities(scene, parameters)
+        self._offsets, self._capacities = cut_capacities(scene, parameters, typical)
 
     @classmethod
     def of(cls, scene: Scene, parameters: CutParameters) -> "CutSystem":

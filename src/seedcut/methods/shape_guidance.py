@@ -119,7 +119,7 @@ def iterate(
     ]
     blanks = [fit.blanks for fit in fits if fit.blanks is not None]
     unseen = np.logical_or.reduce(blanks) if blanks else None
-    tolerance = _SETTLED * _object_voxels(numbers)
+    tolerance = settled_change(np.bincount(numbers.reshape(-1), minlength=2))
     earlier = set()
     for round_ in range(parameters.max_iterations):
         report = stage(progress, round_ / (round_ + 2), (round_ + 1) / (round_ + 3))
@@ -135,6 +135,12 @@ def iterate(
             return Outcome(numbers, "cycle", fits)
         earlier.add(fingerprint)
     return Outcome(numbers, "iteration cap", fits)
+
+
+def settled_change(counts: np.ndarray) -> float:
+    """How many voxels a last round may change, given the count of each label number from 0."""
+    objects = counts[1:].sum() - counts[1:].max()  # all labels but the largest
+    return _SETTLED * int(objects)
 
 
 def _favoured(start: Beliefs, strokes: Strokes) -> np.ndarray:
@@ -154,9 +160,3 @@ def _guided(terms: Regions, fits: list[ObjectFit], numbers: np.ndarray, scene: S
     if scene.valid is not None:  # a shape decides the islands of the mask that it covers
         decided = np.logical_or.reduce([decided, *(fit.prior > 0.5 for fit in fits)]) & scene.valid
     return replace(terms, guided=guided, decided=decided)
-
-
-def _object_voxels(numbers: np.ndarray) -> int:
-    """Count the voxels of all labels but the largest."""
-    counts = np.bincount(numbers.reshape(-1), minlength=2)[1:]
-    return int(counts.sum() - counts.max())

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
-from seedcut.image.scene import Scene, check_fits, check_scene, sample_voxels, usual_range
+from seedcut.image.intensity_scale import usual_range
+from seedcut.image.scene import Scene, check_fits, check_scene, sample_voxels
 from seedcut.label_ids import number_labels
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.palette import Palette

@@ -1,6 +1,8 @@
 """The regional term of an iterated method: how well each label suits each voxel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -53,12 +55,7 @@ class Regions:
         cls, scene: Scene, strokes: Strokes, start: Beliefs, numbers: np.ndarray
     ) -> "Regions":
         """Begin with probabilities and the label `numbers` that they give."""
-        sample = spread_voxels(whole(scene.shape), scene.shape, _SAMPLES)
-        commonest = 1 + np.bincount(numbers.reshape(-1)[sample], minlength=2)[1:].argmax()
-        objects = (numbers != commonest) & (numbers > 0)
-        if objects.any():
-            box = widened(bounding_box(objects), scene.shape, _MARGIN)
-            sample = spread_voxels(box, scene.shape, _SAMPLES)
+        sample = density_sample(scene.shape, numbers.take, partial(objects_box, numbers))
         appearance = Appearance.of(scene)
         looks = np.zeros((strokes.n_labels, 0), np.float32)
         return cls(start, numbers > 0, appearance, np.union1d(sample, strokes.voxels), looks)
@@ -103,3 +100,24 @@ class Regions:
         for rival in rivals:
             np.maximum(best, rival, out=best)
         return best
+
+
+def density_sample(
+    shape: tuple[int, ...],
+    numbers_at: Callable[[np.ndarray], np.ndarray],
+    find_objects: Callable[[int], Box | None],
+) -> np.ndarray:
+    """Choose the flat voxels that densities are fitted to: those in and round the objects.
+
+    `numbers_at` gives the label numbers at flat voxels. `find_objects` is given the commonest
+    number, and returns the `objects_box`. Neither needs the labels to be in memory at once.
+    """
+    sample = spread_voxels(whole(shape), shape, _SAMPLES)
+    box = find_objects(1 + int(np.bincount(numbers_at(sample), minlength=2)[1:].argmax()))
+    return sample if box is None else spread_voxels(widened(box, shape, _MARGIN), shape, _SAMPLES)
+
+
+def objects_box(numbers: np.ndarray, background: int) -> Box | None:
+    """Return the box round every label but the background; None if there is no other."""
+    objects = (numbers != background) & (numbers > 0)
+    return bounding_box(objects) if objects.any() else None

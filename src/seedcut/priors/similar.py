@@ -1,5 +1,8 @@
 """The default priors for finding everything that looks like the strokes."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
 import numpy as np
 
 from seedcut.image.coarse import Coarse
@@ -8,7 +11,7 @@ from seedcut.image.strokes import Strokes
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs, softmax
 
-_GAMMA = 0.01
+SIMILAR_GAMMA = 0.01
 _GAUSSIAN_WEIGHT = 0.75
 _TONE_WIDTHS = (1.0, 2.0)  # Gaussian widths, in voxels
 _TONE_BANDWIDTH = 0.4  # in standard deviations of a feature
@@ -25,9 +28,9 @@ def similar_beliefs(scene: Scene, strokes: Strokes) -> Beliefs:
     Tone alone decides where it can tell the strokes apart: a few strokes teach texture poorly,
     so texture comes in only as far as tone fails.
     """
-    tones = scene.kept("tones", lambda: _tones(scene))
+    tones = scene.kept("tones", lambda: _own_tones(scene))
     counts = tones.counts(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
-    table = _posterior(tones, counts)
+    table = posterior(tones, counts)
     if strokes.n_labels > MOST_DENSE_LABELS:
         rows = np.argsort(-table, axis=0, kind="stable")[:LISTED_LABELS]
         listed = np.take_along_axis(table, rows, axis=0)
@@ -35,17 +38,15 @@ def similar_beliefs(scene: Scene, strokes: Strokes) -> Beliefs:
         numbers = np.take(rows.astype(np.int32) + 1, tones.codes, axis=1)
     else:
         shares, numbers = np.take(table, tones.codes, axis=1), None
-        is_right = table == table.max(axis=0)
-        misread = 1 - np.mean((counts * is_right).sum(axis=1) / counts.sum(axis=1))
-        if texture_share := np.float32(np.interp(misread, _MISREAD, (0, 1))):
-            shares *= 1 - texture_share
-            shares += texture_share * _texture_shares(scene, strokes)
+        if weight := texture_weight(table, counts):
+            shares *= 1 - weight
+            shares += weight * texture_shares(scene, strokes)
     if scene.valid is not None:
         shares *= scene.valid
-    return Beliefs(shares, _GAMMA, numbers)
+    return Beliefs(shares, SIMILAR_GAMMA, numbers)
 
 
-def _posterior(appearance: Appearance, counts: np.ndarray) -> np.ndarray:
+def posterior(appearance: Appearance, counts: np.ndarray) -> np.ndarray:
     """Each label's share of each code, from one Gaussian per label and from the kernel density.
 
     The Gaussian reaches past the few looks that strokes sample, and further for a varied label;
@@ -62,33 +63,61 @@ def _posterior(appearance: Appearance, counts: np.ndarray) -> np.ndarray:
     return softmax(scores).astype(np.float32)
 
 
-def _tones(scene: Scene) -> Appearance:
-    """Describe each voxel by its value with the noise smoothed away, but not the sharp edges.
+def _own_tones(scene: Scene) -> Appearance:
+    changes = blur_changes(scene)
+    voxels = sample_voxels(scene.shape, scene.valid)
+    limits = noise_limits(changes[0].reshape(len(scene.channels), -1)[:, voxels])
+    return describe_tones(scene, tone_features(scene.channels, changes, limits))
+
+
+def blur_changes(scene: Scene) -> list[np.ndarray]:
+    """How far each blur, the finest first, moves the channels."""
+    return [smoothed(scene, scene.channels, width) - scene.channels for width in _TONE_WIDTHS]
+
+
+def noise_limits(finest_changes: np.ndarray) -> np.ndarray:
+    """How far smoothing may move each channel, from a sample shaped (n_channels, n)."""
+    moves = [sample[sample > 1e-6] for sample in np.abs(finest_changes)]
+    return np.array([_NOISE_LIMIT * np.median(m) if len(m) else 0 for m in moves], np.float32)
+
+
+def tone_features(
+    channels: np.ndarray, changes: Sequence[np.ndarray], limits: np.ndarray
+) -> np.ndarray:
+    """Each voxel's values with the noise smoothed away, but not the sharp edges.
 
     A plain blur would ring each bright object with the label of a middling brightness.
     """
-    changes = [smoothed(scene, scene.channels, width) - scene.channels for width in _TONE_WIDTHS]
-    voxels = sample_voxels(scene.shape, scene.valid)
-    for index, channel in enumerate(scene.channels):
-        sample = np.abs(changes[0][index].reshape(-1)[voxels])
-        noise = np.median(sample[sample > 1e-6]) if sample.max() > 1e-6 else 0
-        limit = np.float32(_NOISE_LIMIT * noise)
-        for change in changes:
-            np.add(change[index].clip(-limit, limit), channel, out=change[index])
     features = np.concatenate(changes)
+    for feature, channel, limit in zip(features, cycle(channels), cycle(limits)):
+        feature.clip(-limit, limit, out=feature)
+        feature += channel
+    return features
+
+
+def describe_tones(scene: Scene, features: np.ndarray) -> Appearance:
+    """Turn a scene's `features`, which are scaled in place, into codes."""
     depth = 7 if len(scene.channels) == 1 else 9
     return Appearance.from_features(scene, _standardised(scene, features), _TONE_BANDWIDTH, depth)
 
 
-def _texture_shares(scene: Scene, strokes: Strokes) -> np.ndarray:
+def texture_weight(table: np.ndarray, counts: np.ndarray) -> np.float32:
+    """How much texture counts, 0 to 1, from how many of the strokes' `counts` `table` misreads."""
+    is_right = table == table.max(axis=0)
+    misread = 1 - np.mean((counts * is_right).sum(axis=1) / counts.sum(axis=1))
+    return np.float32(np.interp(misread, _MISREAD, (0, 1)))
+
+
+def texture_shares(scene: Scene, strokes: Strokes) -> np.ndarray:
+    """Each label's share of each voxel, by texture alone."""
     coarse, textures = scene.kept("textures", lambda: _textures(scene))
     blocks = coarse.blocks_of(strokes.voxels)
     counts = textures.counts(blocks, strokes.voxel_numbers, strokes.n_labels)
     # One round of self-training fills in what the strokes missed. More rounds drift.
-    found = _posterior(textures, counts) * textures.frequencies + 1e-12
+    found = posterior(textures, counts) * textures.frequencies + 1e-12
     counts = 0.3 * counts / counts.sum(axis=1, keepdims=True)
     counts += 0.7 * found / found.sum(axis=1, keepdims=True)
-    return coarse.interpolate(np.take(_posterior(textures, counts), textures.codes, axis=1))
+    return coarse.interpolate(np.take(posterior(textures, counts), textures.codes, axis=1))
 
 
 def _textures(scene: Scene) -> tuple[Coarse, Appearance]:

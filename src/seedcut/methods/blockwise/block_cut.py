@@ -6,28 +6,26 @@ from functools import partial
 import numpy as np
 
 from seedcut.boxes import (
-    bounding_box,
+    Box,
+    placed,
     shared_part,
-    widened,
+    union,
 )
-from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.answer import Answer, numbers_in
 from seedcut.methods.blockwise.block_priors import Lookup
 from seedcut.methods.blockwise.block_walk import BlockWalk, renumbered
 from seedcut.methods.blockwise.field import Field, Patch, Reduced, View
-from seedcut.methods.blockwise.scales import EdgeScales
 from seedcut.methods.blockwise.survey import Survey, strokes_of, values_at
 from seedcut.methods.blockwise.tiling import Block, Tiling
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.methods.cut_system import CutSystem
-from seedcut.methods.shape_guidance import _SETTLED
+from seedcut.methods.shape_guidance import settled_change
 from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs
-from seedcut.priors.outline import spread_voxels
-from seedcut.priors.regions import _MARGIN, _SAMPLES, Regions
+from seedcut.priors.regions import Regions, density_sample, objects_box
 from seedcut.progress import Progress, stage
 
 # For the parts of `Regions` that only fitting needs, or only scoring.
@@ -78,7 +76,8 @@ def iterate_cuts(
 ) -> tuple[Answer, str]:
     """Fit the densities to a sample of the last labels, cut the open blocks, and repeat."""
     tiling = walk.tiling
-    voxels = np.union1d(_density_sample(first), survey.seed_voxels)
+    sample = density_sample(tiling.shape, first.numbers_at, partial(_objects_box, first))
+    voxels = np.union1d(sample, survey.seed_voxels)
     numbers = first.numbers_at(voxels)
     voxels, numbers = voxels[numbers > 0], numbers[numbers > 0]
     seen = values_at(volume, tiling, voxels, stage(progress, 0, 0.05))
@@ -95,7 +94,7 @@ def iterate_cuts(
     counts = sum(
         np.bincount(first.numbers(b).ravel(), minlength=survey.n_labels + 1) for b in tiling.blocks
     )
-    last, tolerance = first, _SETTLED * np.sort(np.asarray(counts)[1:])[:-1].sum()
+    last, tolerance = first, settled_change(np.asarray(counts))
     for round_ in range(parameters.max_iterations):
         looks = unfitted.refitted(numbers).looks[:, unfitted.appearance.codes]
         cutter = _BlockCut(walk, parameters, Lookup.fit(row.channels, looks))
@@ -115,32 +114,12 @@ def iterate_cuts(
     return answer, "iteration cap"
 
 
-def _density_sample(first: Answer) -> np.ndarray:
-    """Choose the voxels round the objects that `Regions.starting_from` would."""
-    tiling = first.field.tiling
-    sample = spread_voxels(tuple(slice(0, size) for size in tiling.shape), tiling.shape, _SAMPLES)
-    commonest = 1 + np.bincount(first.numbers_at(sample), minlength=2)[1:].argmax()
-    corners = []
-    for block in tiling.blocks:
-        numbers = first.numbers(block)
-        if (objects := (numbers != commonest) & (numbers > 0)).any():
-            sides = zip(bounding_box(objects), tiling.core_of(block), strict=True)
-            corners.append(
-                [(core.start + side.start, core.start + side.stop) for side, core in sides]
-            )
-    if not corners:
-        return sample
-    box = tuple(map(slice, np.min(corners, axis=(0, 2)), np.max(corners, axis=(0, 2))))
-    return spread_voxels(widened(box, tiling.shape, _MARGIN), tiling.shape, _SAMPLES)
-
-
-class _SharedScaleCut(CutSystem):
-    def __init__(self, scene: Scene, parameters: CutParameters, scales: EdgeScales) -> None:
-        # With beta 0 the capacities are the bare prices of the edges.
-        super().__init__(scene, parameters.model_copy(update={"beta": 0.0}))
-        affinities = scales.affinities(scene, parameters, self._offsets)
-        for capacity, affinity in zip(self._capacities, affinities, strict=True):
-            capacity *= np.sqrt(affinity, out=affinity)
+def _objects_box(answer: Answer, background: int) -> Box | None:
+    tiling = answer.field.tiling
+    found = {block: objects_box(answer.numbers(block), background) for block in tiling.blocks}
+    return (
+        union(*(placed(box, tiling.core_of(block)) for block, box in found.items() if box)) or None
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +153,7 @@ class _BlockCut:
             )
             painted = renumbered(strokes.numbers, rows, len(walk.label_ids))
             strokes = Strokes(painted, walk.label_ids[rows], strokes.voxels)
-            system = _SharedScaleCut(scene, self.parameters, walk.edge_scales)
+            system = CutSystem(scene, self.parameters, walk.edge_scales.typical)
             numbers = system.solve(strokes, regions, numbers, stage(None))
         core = numbers[shared_part(walk.tiling.core_of(block), crop.region)]
         return Patch.of(rows, np.equal.outer(np.arange(len(rows)) + 1, core).astype(np.float32))

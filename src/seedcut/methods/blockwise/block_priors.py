@@ -11,9 +11,8 @@ from seedcut.boxes import (
     Box,
 )
 from seedcut.image.coarse import Coarse
-from seedcut.image.scene import Scene, smoothed
+from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
-from seedcut.image.weights import typical_contrast
 from seedcut.methods.blockwise.field import Reduced
 from seedcut.methods.blockwise.overview import Overview
 from seedcut.methods.blockwise.scales import Ranges
@@ -22,7 +21,6 @@ from seedcut.methods.blockwise.tiling import Tiling
 from seedcut.methods.blockwise.volume import Crop, Volume, blank_scene
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors import marked, similar
-from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
 from seedcut.priors.given import GAMMA, Priors, given_beliefs
 from seedcut.priors.intensity_model import IntensityModel
@@ -155,46 +153,29 @@ def similar_priors(
 ) -> BlockPriors:
     """Tone is judged voxel by voxel, as in a whole solve; texture, on the overview."""
     n_seeds, voxels = len(survey.seed_voxels), np.append(survey.seed_voxels, survey.voxels)
-    seen = values_at(volume, tiling, voxels, progress, partial(_blurs_of, survey.ranges))
-    seen = seen.reshape(-1, volume.n_channels, len(voxels))
-    noise = [typical_contrast(change[n_seeds:] ** 2, None) ** 0.5 for change in seen[1] - seen[0]]
-    limits = similar._NOISE_LIMIT * np.array(noise, np.float32)
-    features = _tones(seen, limits)
-    row = Scene(features, features, np.arange(len(voxels)) >= n_seeds, (1.0,))
-    described = similar._standardised(row, features.copy())
-    depth = 7 if volume.n_channels == 1 else 9
-    tones = Appearance.from_features(row, described, similar._TONE_BANDWIDTH, depth)
+    seen = values_at(volume, tiling, voxels, progress, partial(_with_changes, survey.ranges))
+    channels, *changes = seen.reshape(-1, volume.n_channels, len(voxels))
+    limits = similar.noise_limits(changes[0][:, n_seeds:])
+    features = similar.tone_features(channels, changes, limits)
+    row = Scene(channels, channels, np.arange(len(voxels)) >= n_seeds, (1.0,))
+    tones = similar.describe_tones(row, features.copy())
     counts = tones.counts(np.arange(n_seeds), survey.seed_numbers, survey.n_labels)
-    table = similar._posterior(tones, counts)
-    is_right = table == table.max(axis=0)
-    misread = 1 - np.mean((counts * is_right).sum(axis=1) / counts.sum(axis=1))
-    share = np.float32(np.interp(misread, similar._MISREAD, (0, 1)))
-    by_tone = Lookup.fit(features, table[:, tones.codes])
-    if not share or survey.n_labels > MOST_DENSE_LABELS:
-        return BlockPriors(lambda region: partial(_by_look, limits, by_tone, None), similar._GAMMA)
-    by_tone = replace(by_tone, table=by_tone.table * (1 - share))
-    texture = share * similar._texture_shares(overview.scene, overview.strokes)
+    table = similar.posterior(tones, counts)
+    by_tone, gamma = Lookup.fit(features, table[:, tones.codes]), similar.SIMILAR_GAMMA
+    weight = similar.texture_weight(table, counts)
+    if not weight or survey.n_labels > MOST_DENSE_LABELS:
+        return BlockPriors(lambda region: partial(_by_look, limits, by_tone, None), gamma)
+    by_tone = replace(by_tone, table=by_tone.table * (1 - weight))
+    texture = weight * similar.texture_shares(overview.scene, overview.strokes)
     reduced = Reduced.whole(texture, overview.cell)
     return BlockPriors(
-        lambda region: partial(_by_look, limits, by_tone, reduced.near(region)), similar._GAMMA
+        lambda region: partial(_by_look, limits, by_tone, reduced.near(region)), gamma
     )
 
 
-def _blurs_of(ranges: Ranges, crop: Crop) -> np.ndarray:
-    return _blurs(ranges.scene(crop)).reshape(-1, *crop.shape)
-
-
-def _blurs(scene: Scene) -> np.ndarray:
-    """The channels, then each blur of them: (1 + n_widths, n_channels, *shape)."""
-    blurred = [smoothed(scene, scene.channels, width) for width in similar._TONE_WIDTHS]
-    return np.stack([scene.channels, *blurred])
-
-
-def _tones(blurs: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """The features of `similar._tones`, with the whole volume's noise limit for each channel."""
-    limits = limits.reshape(-1, *[1] * (blurs.ndim - 2))
-    tones = blurs[0] + (blurs[1:] - blurs[0]).clip(-limits, limits)
-    return tones.reshape(-1, *blurs.shape[2:])
+def _with_changes(ranges: Ranges, crop: Crop) -> np.ndarray:
+    scene = ranges.scene(crop)
+    return np.concatenate([scene.channels, *similar.blur_changes(scene)])
 
 
 def _by_look(
@@ -205,5 +186,6 @@ def _by_look(
     scene: Scene,
     strokes: Strokes,
 ) -> np.ndarray:
-    shares = np.take(by_tone.table, by_tone.palette.encode(_tones(_blurs(scene), limits)), axis=1)
+    features = similar.tone_features(scene.channels, similar.blur_changes(scene), limits)
+    shares = np.take(by_tone.table, by_tone.palette.encode(features), axis=1)
     return shares if by_texture is None else shares + by_texture.over(crop.region)

@@ -14,8 +14,8 @@ from seedcut.boxes import (
 from seedcut.image.edges import Offset
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
-from seedcut.image.weights import boundary_map, typical_contrast
-from seedcut.methods.blockwise.scales import EdgeScales, Ranges, largest_step, sample_contrast
+from seedcut.image.weights import boundary_map, largest_step, typical_contrast
+from seedcut.methods.blockwise.scales import EdgeScales, Ranges, sample_contrast
 from seedcut.methods.blockwise.survey import Sample, Survey
 from seedcut.methods.blockwise.tiling import Tiling, cell_counts, cell_sums
 from seedcut.methods.blockwise.volume import Crop, Volume

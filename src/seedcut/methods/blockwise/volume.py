@@ -17,11 +17,11 @@ from seedcut.boxes import (
 from seedcut.errors import InputError
 from seedcut.image.scene import (
     Scene,
-    _without_non_finite,
     channels_first,
     check_fits,
     check_spacing,
     spatial_shape,
+    valid_voxels,
 )
 from seedcut.kernels import THREADS
 from seedcut.progress import Progress
@@ -234,8 +234,6 @@ def _on_crop(
         np.asarray(maps[name]) if name in maps else None
         for name in ("seeds", "mask", "boundary map")
     )
-    valid = _without_non_finite(source, None if mask is None else np.ascontiguousarray(mask != 0))
-    if boundaries is not None:
-        valid = _without_non_finite(boundaries[np.newaxis], valid)
+    valid = valid_voxels(source, mask, boundaries)
     stacked = np.stack(priors) if priors else None
     return function(Crop(region, source, seeds, valid, boundaries, stacked))
