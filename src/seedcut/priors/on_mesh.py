@@ -9,6 +9,7 @@ from seedcut.image.strokes import Strokes
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs, softmax
 from seedcut.priors.marked import WEIGHTS
+from seedcut.priors.similar import describe_tones, posterior
 
 _SIMILAR_SMOOTHING = 3.0  # in edges
 
@@ -37,10 +38,9 @@ def marked_mesh_beliefs(
 
 def similar_mesh_beliefs(values: Scene, strokes: Strokes) -> Beliefs:
     """Favour the label whose seeds look like the node, wherever they are."""
-    appearance = Appearance.of(values)
-    counts = appearance.counts(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
-    table = softmax(np.log(appearance.densities(counts) + np.float32(1e-30)))
-    shares = np.take(table, appearance.codes, axis=1)
+    tones = describe_tones(values, values.channels.copy())
+    counts = tones.counts(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
+    shares = np.take(posterior(tones, counts), tones.codes, axis=1)
     if values.valid is not None:
         shares *= values.valid
     return Beliefs(shares, _SIMILAR_SMOOTHING**-2)
