@@ -13,6 +13,7 @@ from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.beliefs import Beliefs
 from seedcut.priors.intensity_model import IntensityModel
 from seedcut.solvers.lattice import check_non_negative
+from seedcut.solvers.prior_maps import check_maps_shape, ids_of_maps
 
 Priors = ArrayLike | Mapping[int, ArrayLike] | IntensityModel
 
@@ -26,16 +27,10 @@ def check_strokes_for(seeds: ArrayLike | None, scene: Scene, priors: Priors | No
     if isinstance(priors, IntensityModel | Mapping):
         return check_strokes(seeds, scene, known_ids=_own_ids(priors))
     n_maps = len(_stacked(priors, scene))
+    painted = np.zeros(0, int)
     if seeds is not None:
         painted = number_labels(check_fits(seeds, scene.shape, "seeds"))[1]
-        if len(painted) == n_maps:
-            return check_strokes(seeds, scene, known_ids=painted)
-        if painted.max(initial=0) > n_maps:
-            raise InputError(
-                f"There are {n_maps} prior maps but the seeds hold labels {painted.tolist()}: pass "
-                "one map per label, or a dict from label id to map."
-            )
-    return check_strokes(seeds, scene, known_ids=np.arange(1, n_maps + 1))
+    return check_strokes(seeds, scene, known_ids=ids_of_maps(n_maps, painted))
 
 
 def given_beliefs(
@@ -74,9 +69,5 @@ def _own_ids(priors: IntensityModel | Mapping[int, ArrayLike]) -> np.ndarray:
 
 def _stacked(priors: ArrayLike, scene: Scene) -> np.ndarray:
     maps = real_array(priors, "priors")
-    if maps.shape[1:] != scene.shape:
-        raise InputError(
-            f"The priors have shape {maps.shape}; they need one map of shape {scene.shape} per "
-            "label, labels first."
-        )
+    check_maps_shape(maps.shape, scene.shape)
     return maps

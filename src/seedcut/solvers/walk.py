@@ -14,6 +14,7 @@ from seedcut.solvers.graph import check_graph, is_graph
 from seedcut.solvers.graph_walk import graph_probabilities
 from seedcut.solvers.lattice import check_non_negative, check_weights
 from seedcut.solvers.lattice_walk import walk_probabilities
+from seedcut.solvers.prior_maps import check_maps_shape, ids_of_maps
 from seedcut.solvers.winners import SparsePriors, walk_winners
 
 if TYPE_CHECKING:
@@ -84,21 +85,12 @@ def _check_labels(
     n_labels, maps = len(ids), None
     if priors is not None:
         maps = np.asarray(priors)
-        if maps.shape[1:] != shape:
-            raise InputError(
-                f"The priors have shape {maps.shape}; they need one map of shape {shape} per "
-                "label, labels first."
-            )
+        check_maps_shape(maps.shape, shape)
         check_non_negative(maps, "priors")
         maps = maps if maps.dtype == np.float32 else maps.astype(np.float64, copy=False)
         n_labels = len(maps)
-        if len(ids) != n_labels:
-            if ids.max(initial=0) > n_labels:
-                raise InputError(
-                    f"There are {n_labels} prior maps but the seeds hold labels "
-                    f"{ids[:10].tolist()}: pass one map per label, or use the ids 1 to {n_labels}."
-                )
-            numbers.reshape(-1)[voxels] = painted.reshape(-1)[voxels]
+        rows = np.searchsorted(ids_of_maps(n_labels, ids), painted.reshape(-1)[voxels])
+        numbers.reshape(-1)[voxels] = rows + 1
     if n_labels < 2:
         problem = "There is only one label" if n_labels else "There are no seeds"
         raise InputError(f"{problem}: mark at least two labels, or pass priors for them.")
