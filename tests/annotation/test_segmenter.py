@@ -130,3 +130,11 @@ def test_where_next_prefers_a_patch_of_doubt_to_an_outline(axis):
     assert uncertainty[suggestion.voxel] > 0
     seen = [(axis, suggestion.voxel[axis])]
     assert where_next(uncertainty, (1, 1, 1), seen) != suggestion
+
+
+def test_a_box_too_large_for_memory_is_refused_before_it_is_read():
+    shape = (10_000,) * 3
+    job = Job(Picture((np.broadcast_to(np.uint8(0), (*shape, 3)),), shape, (1.0,) * 3))
+    assert job.fits(boxes.whole((20,) * 3), n_labels=2)
+    with pytest.raises(seedcut.InputError, match="10000 × 10000 × 10000 voxels at once"):
+        job.check_memory(boxes.whole(shape), n_labels=2)

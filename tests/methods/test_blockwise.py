@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from seedcut import Cancelled, InputError, IntensityModel, ShapeModel, graph_cut, random_walker
 from seedcut.io import read_labels, write_labels
-from seedcut.methods.blockwise.memory import check_budget
+from seedcut.methods.memory import check_budget
 
 SMALL = "12MB"
 

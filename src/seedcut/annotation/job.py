@@ -1,5 +1,6 @@
 """What to segment and how, with arrays that are read only where they are needed."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from seedcut import boxes
 from seedcut.boxes import Box
+from seedcut.errors import InputError
+from seedcut.io.parameter_file import METHOD_PARAMETERS
+from seedcut.methods.memory import Demand, check_budget, in_words
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +33,10 @@ class Picture:
     @property
     def n_frames(self) -> int:
         return 1 if self.time_axis is None else self.shape[self.time_axis]
+
+    @property
+    def n_channels(self) -> int:
+        return sum(math.prod(array.shape[len(self.shape) :]) for array in self.channels)
 
     def frame_box(self, frame: int) -> Box:
         """Return the box of one frame. An image without time is all frame 0."""
@@ -92,6 +100,29 @@ class Job:
         """Return the most that may be segmented in a frame."""
         box = self.picture.frame_box(frame)
         return box if self.region is None else boxes.overlap(box, self.region)
+
+    def fits(self, box: Box, n_labels: int) -> bool:
+        """Whether there is enough free memory to solve a box."""
+        return self._bytes_needed(box, n_labels) <= check_budget(None)
+
+    def check_memory(self, box: Box, n_labels: int) -> None:
+        """Refuse a box that cannot be solved in memory, before it is read."""
+        if not self.fits(box, n_labels):
+            raise InputError(
+                f"Segmenting {' × '.join(map(str, boxes.shape_of(box)))} voxels at once takes "
+                f"about {in_words(self._bytes_needed(box, n_labels))}, more than is free: draw a "
+                "smaller region, or use the command line, which works in blocks."
+            )
+
+    def _bytes_needed(self, box: Box, n_labels: int) -> float:
+        demand = Demand.of(
+            boxes.shape_of(box),
+            self.picture.n_channels,
+            METHOD_PARAMETERS[self.method].checked(self.parameters),
+            has_priors=self.priors is not None,
+            has_shape=self.shape_model is not None,
+        )
+        return boxes.size_of(box) * demand.live(max(n_labels, 2))
 
     def is_like(self, other: "Job") -> bool:
         """Whether both have equal settings and the very same image, maps and models."""

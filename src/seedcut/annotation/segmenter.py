@@ -13,11 +13,9 @@ from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
 from seedcut.boxes import Box
 from seedcut.errors import InputError
-from seedcut.methods.blockwise.memory import check_budget, in_words
 from seedcut.methods.segmentation import Segmentation
 from seedcut.progress import Progress, stage
 
-_BYTES_PER_VOXEL = 150
 _LOOSEST_REGION = 4  # times the voxels that the strokes and their object need
 
 
@@ -101,7 +99,9 @@ class RegionSegmenter:
             larger = region.grown(box, outcome.labels, limits, job.picture.spacing)
             if larger == box:
                 return outcome
-            if boxes.size_of(larger) > min(region.LARGEST_GROWN, _voxels_that_fit()):
+            if boxes.size_of(larger) > region.LARGEST_GROWN or not job.fits(
+                larger, len(usable.ids)
+            ):
                 return replace(outcome, is_cut_off=True)
             if preview is not None:
                 preview(box, outcome.labels)
@@ -132,7 +132,7 @@ class RegionSegmenter:
         last = self._session
         if last is None or last.box != box:
             self._session = last = None  # frees its memory
-            check_memory(box)
+            job.check_memory(box, len(strokes.ids))
         mask = _free_voxels(job, box)
         is_guided = job.priors is not None or job.shape_model is not None
         object_ids = [i for i in strokes.ids if i != job.background] if is_guided else None
@@ -169,20 +169,6 @@ def what_to_paint(strokes: Marks, background: int) -> str | None:
     if ids == [background]:
         return "Now paint a stroke inside an object."
     return "Now paint a stroke on the background round the object."
-
-
-def check_memory(box: Box) -> None:
-    """Refuse a box that cannot be solved in memory, before it is read."""
-    if boxes.size_of(box) > _voxels_that_fit():
-        raise InputError(
-            f"Segmenting {' × '.join(map(str, boxes.shape_of(box)))} voxels at once takes about "
-            f"{in_words(boxes.size_of(box) * _BYTES_PER_VOXEL)}, more than is free: draw a "
-            "smaller region, or use the command line, which works in blocks."
-        )
-
-
-def _voxels_that_fit() -> int:
-    return check_budget(None) // _BYTES_PER_VOXEL
 
 
 def _solve(

@@ -15,7 +15,7 @@ from seedcut.errors import InputError
 from seedcut.io import Raster, load_parameters, read_image, write_labels, write_probabilities
 from seedcut.io.alignment import onto_grid
 from seedcut.io.parameter_file import METHOD_PARAMETERS
-from seedcut.methods.blockwise.memory import check_budget
+from seedcut.methods.memory import check_budget
 from seedcut.methods.segmentation import Segmentation
 from seedcut.progress import Progress
 

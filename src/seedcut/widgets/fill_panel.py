@@ -8,9 +8,8 @@ from napari.layers import Labels
 
 import seedcut
 from seedcut.annotation.draft import RESULT
-from seedcut.annotation.job import Picture
+from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.segmenter import check_memory
 from seedcut.annotation.sparse_array import blank
 from seedcut.errors import InputError
 from seedcut.progress import stage
@@ -97,7 +96,7 @@ class FillPanel(Panel):
 
 def _fill(picture: Picture, labels: Any, axis: int | None, only: int | None, task: Task) -> Any:
     """Fill every frame that has labelled slices."""
-    check_memory(picture.frame_box(0))
+    Job(picture).check_memory(picture.frame_box(0), n_labels=2)
     frames = [0]
     if picture.time_axis is not None:
         frames = np.unique(Marks.read(labels).voxels[picture.time_axis]).tolist() or frames

@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from seedcut.errors import InputError
-from seedcut.methods.blockwise.memory import Demand, check_budget, in_words
-from seedcut.methods.blockwise.volume import Volume, blank_scene, fitting, sliceable
+from seedcut.methods.blockwise.volume import Volume, fitting, sliceable
+from seedcut.methods.memory import Demand, check_budget, in_words
 from seedcut.methods.segmentation import Segmentation
 from seedcut.parameters.base import Parameters
-from seedcut.priors.given import Priors, check_strokes_for
+from seedcut.priors.given import Priors
 from seedcut.priors.intensity_model import IntensityModel
+from seedcut.solvers.prior_maps import check_maps_shape
 
 # Counting the labels takes a pass over the seeds, which is spared if even this many would fit.
 _MANY_LABELS = 1000
@@ -45,7 +46,14 @@ class Job:
         if out is not None:
             _check_out(out, volume)
         has_shape = shape_model is not None
-        demand = Demand.of(volume, parameters, priors is not None, has_shape)
+        demand = Demand.of(
+            volume.shape,
+            volume.n_channels,
+            parameters,
+            has_priors=priors is not None,
+            has_shape=has_shape,
+            loaded=volume.unloaded_bytes / volume.size,
+        )
         return cls(volume, parameters, priors, has_shape, demand, check_budget(max_memory), out)
 
     def fits(self) -> bool:
@@ -92,10 +100,7 @@ def _prior_maps(priors: Any, shape: tuple[int, ...]) -> list[Any]:
     if isinstance(priors, Mapping):
         return [fitting(priors[label], shape, "prior map") for label in sorted(priors)]
     maps = sliceable(priors)
-    if maps.shape[1:] != shape:
-        # Its message names the shape that is needed.
-        blank = np.broadcast_to(np.zeros((), maps.dtype), maps.shape)
-        check_strokes_for(None, blank_scene(shape), blank)
+    check_maps_shape(maps.shape, shape)
     if not isinstance(maps, np.ndarray):
         import dask.array
 

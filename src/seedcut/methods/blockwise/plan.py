@@ -6,9 +6,9 @@ from typing import Self
 
 from seedcut.errors import InputError
 from seedcut.image.resample import shrink_factors
-from seedcut.methods.blockwise.memory import Demand, in_words
 from seedcut.methods.blockwise.tiling import LEAST_CELLS, Tiling
 from seedcut.methods.blockwise.volume import Volume
+from seedcut.methods.memory import Demand, in_words
 
 # One stage may take this share of the budget. The rest is for what stages hand on, and for reading.
 _STAGE_SHARE = 0.6

@@ -5,8 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice, product
-from operator import getitem
+from itertools import islice
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -24,6 +23,7 @@ from seedcut.image.scene import (
     valid_voxels,
 )
 from seedcut.kernels import THREADS
+from seedcut.methods.blockwise.lazy_reading import box_reader
 from seedcut.progress import Progress
 
 Result = TypeVar("Result")
@@ -110,6 +110,12 @@ class Volume:
     def arrays(self) -> list[Any]:
         return [self.image, *self.maps.values(), *self.priors]
 
+    @property
+    def unloaded_bytes(self) -> int:
+        """The size of the arrays that are not in memory yet."""
+        lazy = (array for array in self.arrays if not isinstance(array, np.ndarray))
+        return sum(array.dtype.itemsize * math.prod(array.shape) for array in lazy)
+
     def map(
         self,
         tasks: Iterable[tuple[Box, Callable[[Crop], Result]]],
@@ -146,7 +152,7 @@ class Volume:
 
     @cached_property
     def _readers(self) -> list[Callable[[Box], Any]]:
-        return [_reader(array) for array in self.arrays]
+        return [box_reader(array) for array in self.arrays]
 
 
 def blank_scene(shape: tuple[int, ...], spacing: tuple[float, ...] = ()) -> Scene:
@@ -179,45 +185,6 @@ def _thread_count(local: int) -> int:
         except ValueError:  # no client is open
             pass
     return local
-
-
-def _reader(array: Any) -> Callable[[Box], Any]:
-    """Return a function that gives a region of an array, or the task that will."""
-    import dask
-
-    if isinstance(array, np.ndarray):
-        return array.__getitem__
-    if not dask.is_dask_collection(array):
-        return lambda key: dask.delayed(partial(getitem, array, key), name="read")()
-    # A slice of a Dask array would be optimised on its own, which costs more than reading it.
-    chunks = array.to_delayed()
-    bounds = [np.cumsum([0, *sizes]) for sizes in array.chunks]
-
-    def read(key: Box) -> Any:
-        spans = [part.indices(size)[:2] for part, size in zip(key, array.shape, strict=True)]
-        met = [
-            range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop))
-            for edges, (start, stop) in zip(bounds, spans, strict=True)
-        ]
-        indices = list(product(*met))
-        starts = [
-            [int(edges[i]) for edges, i in zip(bounds, index, strict=True)] for index in indices
-        ]
-        join = dask.delayed(partial(_joined, spans, starts), name="read")
-        return join(*(chunks[index] for index in indices))
-
-    return read
-
-
-def _joined(spans: list[tuple[int, int]], starts: list[list[int]], *chunks: Any) -> np.ndarray:
-    low, high = np.transpose(spans)
-    joined = np.empty(high - low, chunks[0].dtype)
-    for start, chunk in zip(starts, chunks, strict=True):
-        first, last = np.maximum(low, start), np.minimum(high, np.add(start, chunk.shape))
-        joined[*map(slice, first - low, last - low)] = chunk[
-            *map(slice, first - start, last - start)
-        ]
-    return joined
 
 
 def _on_crop(

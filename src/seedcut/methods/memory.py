@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,6 @@ import numpy as np
 import psutil
 
 from seedcut.errors import InputError
-from seedcut.methods.blockwise.volume import Volume
 from seedcut.parameters.base import Parameters
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
@@ -61,15 +61,20 @@ class Demand:
 
     @classmethod
     def of(
-        cls, volume: Volume, parameters: Parameters, has_priors: bool, has_shape: bool
+        cls,
+        shape: Sequence[int],
+        channels: int,
+        parameters: Parameters,
+        *,
+        has_priors: bool,
+        has_shape: bool,
+        loaded: float = 0,
     ) -> "Demand":
-        """The constants are measured peaks, rounded up; benchmarks/blockwise.py checks them."""
-        ndim, channels = sum(size > 1 for size in volume.shape), volume.n_channels
-        loaded = sum(
-            array.dtype.itemsize * math.prod(array.shape) / volume.size
-            for array in volume.arrays
-            if not isinstance(array, np.ndarray)
-        )
+        """`loaded` is the bytes per voxel of the input that has yet to be read into memory.
+
+        The constants are measured peaks, rounded up; benchmarks/blockwise.py checks them.
+        """
+        ndim = sum(size > 1 for size in shape)
         fixed = loaded + 60 + 10 * ndim + 16 * channels
         if isinstance(parameters, CutParameters):
             directions = ndim if parameters.neighbourhood == "face" else (3**ndim - 1) // 2
@@ -89,3 +94,7 @@ class Demand:
     def block(self, n_labels: int) -> float:
         """Solved as a block, which holds every label's start and border values too."""
         return self.fixed + (self.per_label + 8) * n_labels
+
+    def live(self, n_labels: int) -> float:
+        """Solved again and again in one piece, each time from the last probabilities."""
+        return self.block(int(min(n_labels, self.most_dense_labels)))
