@@ -1,5 +1,6 @@
 """Inputs that break similar tools. Every row holds for every method."""
 
+import pickle
 from functools import partial
 
 import dask.array as da
@@ -299,3 +300,35 @@ def test_forgotten_channel_axis(segment):
     image, seeds, _ = ball()
     with pytest.raises(InputError, match="set channel_axis"):
         segment(np.stack([image] * 3, axis=-1), seeds)
+
+
+def test_a_long_stroke_beside_a_dot_of_background(outline):
+    image, _, truth = ball((128, 128), noise=14)
+    seeds = np.zeros_like(truth)
+    seeds[62:67, 40:88], seeds[8:13, 8:13] = 2, 1
+    assert_close(outline(image, seeds).labels, truth)
+
+
+@pytest.mark.parametrize("noise", [0, 0.03])
+def test_a_thin_vessel_is_followed_to_its_end(outline, noise):
+    rows, columns = np.indices((128, 128))
+    vessel = np.abs(rows - 64 - 20 * np.sin(columns / 20)) <= 1.5
+    seeds = 2 * (vessel & (columns < 12))
+    seeds[[5, 120], 10:100] = 1
+    labels = outline(np.random.default_rng(0).normal(vessel, noise), seeds).labels
+    assert_close(labels, vessel + 1, 0.002)
+
+
+def test_channels_of_pure_noise_do_no_harm(outline):
+    image, _, truth = ball((128, 128))
+    channels = np.concatenate([[image], np.random.default_rng(1).normal(size=(9, 128, 128))])
+    seeds = np.zeros_like(truth)
+    seeds[64, 50:78], seeds[3, 10:100] = 2, 1
+    assert_close(outline(channels, seeds, channel_axis=0).labels, truth)
+
+
+def test_results_survive_pickling(segment):
+    result = segment(*ball()[:2])
+    copy = pickle.loads(pickle.dumps(result))
+    np.testing.assert_array_equal(copy.probabilities, result.probabilities)
+    np.testing.assert_array_equal(copy.uncertainty, result.uncertainty)

@@ -113,3 +113,13 @@ def test_bad_input_is_named(scale, keywords, message):
     truth = balls([(20, 20, 20)], 12)
     with pytest.raises(InputError, match=message):
         fill_slices(imaged(truth), every(truth, z=6) * scale, **keywords)
+
+
+@pytest.mark.parametrize("drawn", [[19, 20], [19, 20, 21], [8, 9, 30], [20], [7, 12, 13, 22, 31]])
+def test_irregular_slices_find_the_objects_ends(drawn):
+    truth = balls([(20, 22, 24)], 15.5)
+    labels = np.zeros_like(truth)
+    labels[drawn] = truth[drawn]
+    filled = fill_slices(imaged(truth, 0.15), labels).labels
+    assert agreement(filled, truth) > 0.97
+    assert np.count_nonzero(filled[38:]) < 10

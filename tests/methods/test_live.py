@@ -85,3 +85,14 @@ def test_bad_choices_are_named():
         LiveSegmenter(np.ones((4, 4)), method="flood")
     with pytest.raises(InputError, match="random walker only"):
         LiveSegmenter(np.ones((4, 4)), method="cut", priors=np.ones((2, 4, 4)))
+
+
+def test_the_caller_may_reuse_its_arrays():
+    image, seeds, is_ball = two_balls()
+    priors = np.stack([~is_ball, is_ball])
+    for keywords in ({"priors": priors}, {"formulation": "paper"}):
+        expected = seedcut.random_walker(image, seeds, **keywords).labels
+        live = LiveSegmenter(image, **keywords)
+        priors[:] = priors[::-1].copy()
+        image *= np.linspace(0, 1, 64)
+        assert np.mean(live.update(seeds).labels != expected) <= 0.001

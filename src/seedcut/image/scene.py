@@ -84,7 +84,10 @@ def check_scene(
         raise InputError("Nothing is left to segment: every voxel is masked out, NaN or infinite.")
     if boundaries is not None:
         boundaries = _on_own_scale(boundaries[np.newaxis], valid)[0].clip(0, 1)
-    return Scene(source, _on_own_scale(source, valid), valid, checked_spacing, boundaries)
+    channels = _on_own_scale(source, valid)
+    if len(channels) > 1:
+        _quieten_noise(channels, valid)
+    return Scene(source, channels, valid, checked_spacing, boundaries)
 
 
 def spatial_shape(shape: Sequence[int], channel_axis: int | None) -> tuple[int, ...]:
@@ -171,6 +174,18 @@ def valid_voxels(
         if maps.dtype.kind == "f" and not (finite := np.isfinite(maps).all(axis=0)).all():
             valid = np.ascontiguousarray(finite) if valid is None else valid & finite
     return valid
+
+
+def _quieten_noise(channels: np.ndarray, valid: np.ndarray | None) -> None:
+    """Scale down, in place, channels that are nearly all noise beside one that is not."""
+    flat = channels.reshape(len(channels), -1)
+    voxels = sample_voxels(channels.shape[1:], valid)
+    here, beside = (flat[:, at] - flat[:, at].mean(1, keepdims=True) for at in (voxels, voxels - 1))
+    # Structure makes neighbours alike. Less than chance could give counts as none.
+    correlation = (here * beside).mean(axis=1) / np.maximum(here.var(axis=1), 1e-12)
+    structure = np.maximum(correlation - 3 / np.sqrt(len(voxels)), 0)
+    if structure.max() > 0.1:
+        flat *= np.sqrt(4 * structure / structure.max()).clip(0.05, 1)[:, np.newaxis]
 
 
 def _on_own_scale(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:

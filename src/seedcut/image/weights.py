@@ -165,10 +165,15 @@ def squared_differences(channels: np.ndarray, offset: Offset) -> np.ndarray:
 def typical_contrast(contrast: np.ndarray, valid: np.ndarray | None) -> float:
     """The mean squared difference, unmoved by flat padding and by a few hot pixels."""
     sample = contrast.reshape(-1)[sample_voxels(contrast.shape, valid)]
-    sample = sample[sample > 0]
-    if not len(sample):
-        return float(contrast.max(initial=0)) or 1.0
-    return float(np.minimum(sample, np.percentile(sample, 98)).mean())
+    steps = sample[sample > 0]
+    mean = (
+        np.minimum(steps, np.percentile(steps, 98)).mean()
+        if len(steps)
+        else contrast.max(initial=0)
+    )
+    # In an image without noise the only steps are its edges, which must not pass for typical.
+    rarity = np.clip(4 * len(steps) / max(len(sample), 1), 0.1, 1) ** 2
+    return float(mean * rarity) or 1.0
 
 
 def edge_mask(scene: Scene, offset: Offset) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Segmenting one image again and again as its strokes change."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -62,10 +63,12 @@ class LiveSegmenter:
             if method == "walk"
             else CutParameters.checked(parameters)
         )
-        self._scene = check_scene(
+        scene = check_scene(
             image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
         )
-        self._priors, self._shape_model = priors, shape_model
+        # The caller may reuse its arrays, but every update reads these.
+        self._scene = replace(scene, source=scene.source.copy())
+        self._priors, self._shape_model = deepcopy(priors), shape_model
         if shape_model is None:  # fitting a shape can magnify the smallest change in the priors
             self._scene.cache[MarkedMemory] = MarkedMemory(RepeatedWalk(_PRIOR_TOLERANCE))
         self._walk = RepeatedWalk(_LABEL_TOLERANCE, labels_only=True)

@@ -41,6 +41,13 @@ class Segmentation:
     stop_reason: str | None = None
     blockwise: bool = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Work out the waiting maps, since the functions that hold their inputs do not pickle."""
+        state = {**vars(self), "get_probabilities": None, "get_uncertainty": None}
+        if self.get_probabilities is not None:
+            state["probabilities"] = self.probabilities
+        return state
+
     @cached_property
     def probabilities(self) -> np.ndarray:
         """float32, shaped (n_labels, *shape). They sum to 1, or to 0 where the label is 0."""

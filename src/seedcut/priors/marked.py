@@ -38,12 +38,14 @@ WEIGHTS = {
 # The first guess at the regions, which only has to be good enough to learn their looks from.
 _GUESS_WEIGHTS = {"edge nearness": 8.0, "stroke looks": 1.0, "reach": 2.5}
 
+# The widest strokes start to count as background, and count in full, at these shares of the border.
+_BORDER_SHARES = (0.5, 0.7)
+
 # The coarse grid's size, for images and for volumes. Blocks never hold more than _LARGEST_BLOCK.
 _IMAGE_BLOCKS, _VOLUME_BLOCKS, _LARGEST_BLOCK = 70_000, 280_000, 64
 # The walk smooths the priors over about this share of an object's width.
 _SMOOTHING = 0.25
-# Gaussian widths, in blocks, that keep noise out of the odds' edges and of the regions' looks.
-_ODDS_BLUR, _LOOKS_BLUR = 0.7, 1.5
+_LOOKS_BLUR = 1.5  # a Gaussian width, in blocks
 
 
 @dataclass(eq=False)
@@ -80,6 +82,7 @@ def marked_beliefs(
         ),
     )
     near = by_edges = Nearness.measure(edge_costs, blocks, painted, keep, memory.by_edges)
+    sizes = _sizes(reaches, by_edges)
     report(0.3)
 
     if small.boundaries is not None:  # cells between membranes all look the same
@@ -91,7 +94,7 @@ def marked_beliefs(
             _GUESS_WEIGHTS["edge nearness"] * by_edges.scores()
             + _looked_up(
                 _GUESS_WEIGHTS["stroke looks"] * stroke_looks
-                + _GUESS_WEIGHTS["reach"] * np.log(reaches)[:, np.newaxis],
+                + _GUESS_WEIGHTS["reach"] * sizes[:, np.newaxis],
                 by_edges,
                 appearance,
             )
@@ -110,9 +113,9 @@ def marked_beliefs(
     report(0.6)
 
     rows = near.numbers - 1
-    scores += (WEIGHTS["reach"] * np.log(reaches))[rows]
+    scores += (WEIGHTS["reach"] * sizes)[rows]
     # Far from every stroke lies background: the label whose strokes are the most widely spread.
-    is_background = softmax(6 * np.log(reaches))
+    is_background = softmax(6 * sizes)
     scores += (
         WEIGHTS["far background"]
         * is_background[rows]
@@ -151,6 +154,25 @@ def _reaches(scene: Scene, strokes: Strokes) -> np.ndarray:
     return np.sqrt(variances).astype(np.float32)
 
 
+def _sizes(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
+    """How large each label's region is expected to be, as a log, from the spread of its strokes.
+
+    A long stroke in an object beside a dot of background would mislead, so this counts only as far
+    as the label with the widest strokes is also the nearest one along the image's border.
+    """
+    nearest = np.take_along_axis(by_edges.numbers, by_edges.distances.argmin(0, keepdims=True), 0)[
+        0
+    ]
+    faces = [
+        nearest.take([0, -1], axis).ravel() for axis in np.flatnonzero(np.array(nearest.shape) > 2)
+    ]
+    border = np.concatenate(faces or [nearest.ravel()])
+    if not border.any():  # the mask keeps off the border
+        border = nearest.ravel()
+    share = np.mean(border[border > 0] == reaches.argmax() + 1)
+    return np.float32(np.interp(share, _BORDER_SHARES, (0, 1))) * np.log(reaches)
+
+
 def _looked_up(table: np.ndarray, near: Nearness, appearance: Appearance) -> np.ndarray:
     """Read a (n_labels, n_codes) table for each block's listed labels."""
     return np.take(table, (near.numbers - 1) * table.shape[1] + appearance.codes)
@@ -163,7 +185,7 @@ def _look_costs(coarse: Coarse, appearance: Appearance, looks: np.ndarray) -> np
     # The odds sum to 1, so two labels need one map; a few maps serve any number of labels.
     axes = np.linalg.svd(odds * np.sqrt(appearance.frequencies), full_matrices=False)[0]
     table = axes[:, : min(len(odds) - 1, MOST_DENSE_LABELS - 1)].T @ odds
-    maps = smoothed(coarse.scene, np.take(table, appearance.codes, axis=1), _ODDS_BLUR)
+    maps = np.take(table, appearance.codes, axis=1)  # a blur would make thin objects dear to follow
     return step_costs(
         coarse, lambda offset, length: 2 * length + 400 * np.sqrt(squared_differences(maps, offset))
     )

@@ -15,6 +15,7 @@ OUTSIDE = 0.4
 _INSIDE = 3.0
 _WINDOW = 0.2  # the Gaussian width of "nearby" for a label's brightness
 _ROUNDING = 0.15  # an outline's finer detail does not carry over to the next slices
+_SERIES = 4  # so many slices show the user's stride
 REACH = 1.0  # how far from its outlines a label needs looking at
 
 
@@ -48,11 +49,13 @@ class SliceStack:
     ) -> "SliceStack":
         """Take the slices `drawn` of a volume of label `numbers`."""
         slices = np.moveaxis(numbers, axis, 0)[drawn]
-        if len(drawn) > 1:
-            stride = float(np.median(np.diff(drawn)))
-        else:  # nothing tells how far objects go on, so take them to be as deep as they are wide
-            depth = _signed_distance(slices[0] != background, np.delete(scene.steps, axis)).max()
-            stride = float(np.clip(1.5 * depth / scene.steps[axis], 2, scene.shape[axis] + 1))
+        stride = float(np.median(np.diff(drawn))) if len(drawn) > 1 else 2.0
+        if len(drawn) < _SERIES:
+            # Too few to tell how far objects go on, so take them to be as deep as they are wide.
+            steps = np.delete(scene.steps, axis)
+            depth = max(_signed_distance(each != background, steps).max() for each in slices)
+            depth = min(1.5 * depth / scene.steps[axis], scene.shape[axis] + 1)
+            stride = max(stride, float(depth - np.ptp(drawn)))
         ends = np.array([drawn[0] - round(stride), drawn[-1] + round(stride)])
         positions = np.union1d(drawn, ends[(ends >= 0) & (ends < scene.shape[axis])])
         is_drawn = np.isin(positions, drawn)
@@ -70,11 +73,16 @@ class SliceStack:
         clipped = np.clip(distances / self.gap, -OUTSIDE, _INSIDE).astype(np.float32)
         return clipped if is_object else -clipped
 
-    def shape_score(self, outlines: np.ndarray, box: Box) -> np.ndarray:
+    def shape_score(self, number: int, outlines: np.ndarray, box: Box) -> np.ndarray:
         """Interpolate `outlines` over the box. A cubic lets round objects bulge between slices."""
-        return self._between(
-            blur(outlines, _ROUNDING * self.gap, self._plane_steps), box, cubic=True
-        )
+        rounded = blur(outlines, _ROUNDING * self.gap, self._plane_steps)
+        score = self._between(rounded, box, cubic=True)
+        # Well past the outermost slices a shape is only a guess, which the image may overrule.
+        places, drawn = self._places(box), self.positions[self.is_drawn]
+        beyond = np.abs(places - places.clip(drawn[0], drawn[-1])) * self.scene.steps[self.axis]
+        cap = np.interp(beyond / self.gap, (0, 0.3, 0.6), (_INSIDE, 0.6, 0.08)).astype(np.float32)
+        cap = self._along_axis(cap)
+        return np.maximum(score, -cap) if number == self.background else np.minimum(score, cap)
 
     def brightness_score(self, number: int, box: Box) -> np.ndarray:
         """The log density of each voxel's value among the label's nearby labelled voxels."""
@@ -102,10 +110,16 @@ class SliceStack:
 
     def say(self, box: Box) -> np.ndarray:
         """How much this stack counts against those of other axes, broadcast along the box."""
-        places = np.arange(box[self.axis].start, box[self.axis].stop)
+        places = self._places(box)
         distances = np.abs(places[:, None] - self.positions[self.is_drawn]).min(axis=1)
         weights = (distances * self.scene.steps[self.axis] + 0.5) ** -2.0
-        return weights.astype(np.float32).reshape(-1, *[1] * (len(box) - self.axis - 1))
+        return self._along_axis(weights.astype(np.float32))
+
+    def _places(self, box: Box) -> np.ndarray:
+        return np.arange(box[self.axis].start, box[self.axis].stop)
+
+    def _along_axis(self, values: np.ndarray) -> np.ndarray:
+        return values.reshape(-1, *[1] * (len(self.scene.shape) - self.axis - 1))
 
     @property
     def _plane_steps(self) -> list[float]:
@@ -118,7 +132,7 @@ class SliceStack:
         return slice(max(first - 2, 0), last + 2), within
 
     def _between(self, values: np.ndarray, box: Box, cubic: bool = False) -> np.ndarray:
-        places = np.arange(box[self.axis].start, box[self.axis].stop)
+        places = self._places(box)
         weights = _interpolation(self.positions[self._slices_for(box)[0]], places, cubic)
         flat = weights @ values.reshape(len(values), -1)
         return np.moveaxis(flat.reshape(-1, *values.shape[1:]), 0, self.axis)

@@ -48,9 +48,13 @@ def slice_beliefs(
     shapes = np.array(
         [
             blended(
-                everywhere, map(SliceStack.shape_score, stacks, own, [everywhere] * len(stacks))
+                everywhere,
+                (
+                    s.shape_score(n, own[row], everywhere)
+                    for s, own in zip(stacks, outlines, strict=True)
+                ),
             )
-            for own in zip(*outlines, strict=True)
+            for row, n in enumerate(widespread)
         ]
     )
     verdict = classify(scene, stacks, class_of, outlines, shapes, stage(progress, 0.1, 0.6))
@@ -69,7 +73,9 @@ def slice_beliefs(
                 slice(max(part.start - margin, 0), min(part.stop + margin, size))
                 for part, margin, size in zip(bounds, reach, scene.shape, strict=True)
             )
-            shape = blended(box, (s.shape_score(s.outlines(number, box), box) for s in stacks))
+            shape = blended(
+                box, (s.shape_score(number, s.outlines(number, box), box) for s in stacks)
+            )
         score = _BRIGHTNESS_WEIGHT * blended(box, (s.brightness_score(number, box) for s in stacks))
         score += shape_weight * shape
         score += classifier_weight * verdict.log_shares[class_of[number]][box]
