@@ -39,7 +39,7 @@ WEIGHTS = {
 _GUESS_WEIGHTS = {"edge nearness": 8.0, "stroke looks": 1.0, "reach": 2.5}
 
 # The widest strokes start to count as background, and count in full, at these shares of the border.
-_BORDER_SHARES = (0.5, 0.7)
+_BORDER_SHARES = (0.3, 0.5)
 
 # The coarse grid's size, for images and for volumes. Blocks never hold more than _LARGEST_BLOCK.
 _IMAGE_BLOCKS, _VOLUME_BLOCKS, _LARGEST_BLOCK = 70_000, 280_000, 64
