@@ -332,3 +332,11 @@ def test_results_survive_pickling(segment):
     copy = pickle.loads(pickle.dumps(result))
     np.testing.assert_array_equal(copy.probabilities, result.probabilities)
     np.testing.assert_array_equal(copy.uncertainty, result.uncertainty)
+
+
+def test_what_has_no_blockwise_form_is_refused_unread():
+    huge = da.zeros((8192,) * 3, dtype=np.uint8, chunks=1024)
+    with pytest.raises(InputError, match=r"about [\d,.]+ GB"):
+        seedcut.fill_slices(huge, huge)
+    with pytest.raises(InputError, match=r"about [\d,.]+ GB"):
+        seedcut.LiveSegmenter(huge)

@@ -12,6 +12,7 @@ from seedcut.image.scene import check_fits, check_scene
 from seedcut.image.strokes import Strokes
 from seedcut.image.weights import walk_weights
 from seedcut.label_ids import number_labels
+from seedcut.methods.memory import check_room_for
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.walk_system import WalkSystem
 from seedcut.parameters.walk import WalkParameters
@@ -51,6 +52,8 @@ def fill_slices(
     Segmentation
         Its `label_ids` start with 0, the background, unless the slices have no 0 on them.
     """
+    parameters = WalkParameters(beta=_BETA)
+    check_room_for(image, channel_axis, parameters, 2, "Filling these slices")
     scene = check_scene(image, spacing=spacing, channel_axis=channel_axis)
     if len(scene.shape) < 2:
         raise InputError("Filling slices needs an image with at least two spatial axes.")
@@ -66,8 +69,8 @@ def fill_slices(
     drawn = find_labelled_slices(painted > 0, axis)
     strokes, background = _as_strokes(painted, ids, drawn, also_known=given.numbers > 0)
 
+    check_room_for(image, channel_axis, parameters, strokes.n_labels, "Filling these slices")
     beliefs = slice_beliefs(scene, strokes, background, drawn, stage(progress, 0, 0.7))
-    parameters = WalkParameters(beta=_BETA)
     system = WalkSystem(walk_weights(scene, parameters), strokes, beliefs, parameters)
     result = system.solve(progress=stage(progress, 0.7, 1))
     if only is not None:

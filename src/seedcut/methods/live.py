@@ -12,6 +12,7 @@ from seedcut.errors import InputError
 from seedcut.image.scene import check_fits, check_scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.graph_cut import cut
+from seedcut.methods.memory import check_room_for
 from seedcut.methods.preview import Box, preview_stroke
 from seedcut.methods.random_walker import walk
 from seedcut.methods.segmentation import Segmentation
@@ -63,6 +64,7 @@ class LiveSegmenter:
             if method == "walk"
             else CutParameters.checked(parameters)
         )
+        check_room_for(image, channel_axis, self._parameters, 2, "Live segmentation")
         scene = check_scene(
             image, spacing=spacing, channel_axis=channel_axis, mask=mask, boundaries=boundaries
         )

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
 
 from seedcut.errors import InputError
+from seedcut.image.scene import spatial_shape
 from seedcut.parameters.base import Parameters
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
@@ -98,3 +100,25 @@ class Demand:
     def live(self, n_labels: int) -> float:
         """Solved again and again in one piece, each time from the last probabilities."""
         return self.block(int(min(n_labels, self.most_dense_labels)))
+
+
+def check_room(size: float, job: str) -> None:
+    """Refuse a `job` that has no blockwise form, if its `size` in bytes is more than is free."""
+    if size > (free := _free_memory()):
+        raise InputError(
+            f"{job} takes about {in_words(size)}, but {in_words(free)} is free: "
+            "work on a part of the image."
+        )
+
+
+def check_room_for(
+    image: Any, channel_axis: int | None, parameters: Parameters, n_labels: int, job: str
+) -> None:
+    """Refuse to hold a whole image and its solution, before a lazy image is read."""
+    whole = np.shape(image)
+    shape = spatial_shape(whole, channel_axis)
+    channels = math.prod(whole) // math.prod(shape)
+    demand = Demand.of(
+        shape, channels, parameters, has_priors=False, has_shape=False, loaded=4 * channels
+    )
+    check_room(demand.live(n_labels) * math.prod(shape), job)

@@ -9,6 +9,7 @@ from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.image.weights import paper_weights, walk_weights
 from seedcut.kernels import kernel, split_range
+from seedcut.methods.memory import check_room
 from seedcut.methods.segmentation import Segmentation, uncertainty_from
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.beliefs import Beliefs
@@ -82,6 +83,12 @@ class WalkSystem:
         """Step 3: solve for every label."""
         return walk_probabilities(*self.problem, start=start, progress=progress)
 
+    def _all_probabilities(self) -> np.ndarray:
+        strokes = self.strokes
+        size = 12 * strokes.n_labels * strokes.numbers.size  # the maps, their priors and a copy
+        check_room(size, f"Solving for the probabilities of {strokes.n_labels} labels")
+        return self.probabilities()
+
     def solve(
         self, start: np.ndarray | None = None, progress: Progress | None = None
     ) -> Segmentation:
@@ -102,7 +109,7 @@ class WalkSystem:
                 strokes.to_ids(winners),
                 strokes.label_ids,
                 used,
-                self.probabilities,
+                self._all_probabilities,
                 lambda: uncertainty_from(best, second),
             )
         stage(progress)(1)
