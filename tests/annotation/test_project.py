@@ -1,11 +1,14 @@
 import json
 import zipfile
+from itertools import product
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import pytest
+from blobs import EndlessImage
 
-from seedcut import InputError
+from seedcut import InputError, boxes
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.project import Project, fingerprint
 from seedcut.annotation.sparse_array import blank
@@ -28,6 +31,8 @@ def test_a_project_of_format_1_opens():
     assert project.book.strokes == {
         (0, 300): Marks(np.array([[1, 1], [2, 5], [3, 0]]), np.array([300, 1]))
     }
+    accepted = project.book.outlines[0, 300].mask(boxes.whole(objects.shape))
+    np.testing.assert_array_equal(accepted, objects == 300)
 
 
 def test_a_huge_image_makes_a_small_file(tmp_path):
@@ -57,3 +62,18 @@ def test_newer_and_damaged_files_are_refused(tmp_path, edit, message):
             bad.writestr(name, json.dumps(header) if name == "header.json" else good.read(name))
     with pytest.raises(InputError, match=message):
         Project.load(tmp_path / "bad")
+
+
+def test_the_fingerprint_sees_every_voxel_of_a_small_image():
+    image = np.zeros((40, 100, 100), np.uint8)
+    before = fingerprint(image)
+    image[1, 2, 97] = 1
+    assert before != fingerprint(image) == fingerprint(dask.array.from_array(image))
+
+
+@pytest.mark.parametrize("corner", list(product((500, 1550), repeat=3)))
+def test_the_fingerprint_samples_every_part_of_a_huge_image(corner):
+    shape = (2048,) * 3
+    assert fingerprint(EndlessImage(shape, corner, 500)) != fingerprint(
+        EndlessImage(shape, corner, 0)
+    )

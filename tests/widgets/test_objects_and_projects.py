@@ -234,3 +234,62 @@ def test_a_panel_opened_again_finds_its_objects(viewer, panel, open_panel):
     assert second.project.offer.native.isHidden()
     accept(second, CENTRES[1])
     assert numbers_in(second.objects.table, "id") == [2, 3] and len(unsaved_work(None)) == 1
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_project_prefers_its_own_file_to_a_lookalike(viewer, open_panel, tmp_path, is_open):
+    for name in ("a.tif", "twin.tif"):
+        tifffile.imwrite(tmp_path / name, IMAGE)
+    viewer.open(tmp_path / "a.tif", plugin="napari-seedcut")[0].scale = (2, 2)
+    panel = open_panel()
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    other = ViewerModel()
+    (twin,) = other.open(tmp_path / "twin.tif", plugin="napari-seedcut")
+    twin.name = "a"
+    if is_open:
+        other.open(tmp_path / "a.tif", plugin="napari-seedcut")
+    second = open_panel(on=other)
+    second.project.open(tmp_path / "work.seedcut")
+    settle(second)
+    assert Path(second.workspace.images.layer.source.path).name == "a.tif"
+    assert list(twin.scale) == [1, 1] and len(other.layers) == 4
+
+
+def test_seeds_objects_and_table_follow_the_images_geometry(viewer, panel):
+    accept(panel, CENTRES[0])
+    image, objects = viewer.layers["a"], viewer.layers["a objects"]
+    image.scale, image.translate = (3, 3), (5, 0)
+    settle(panel)
+    assert numbers_in(panel.objects.table, "area (µm²)") == [9 * (objects.data == 2).sum()]
+    for name in ("a seeds", "a objects", "a result"):
+        assert geometry_of(viewer.layers[name]) == geometry_of(image)
+    accept(panel, CENTRES[1])
+    assert dice(objects.data == 3, MASKS[1]) > 0.95
+    viewer.layers["a seeds"].translate = (40, 40)  # off the grid, so no longer ours to move
+    image.scale = (1, 1)
+    assert list(viewer.layers["a seeds"].scale) == [3, 3]
+
+
+def test_reopening_keeps_corrections_made_by_hand(viewer, panel, open_panel, tmp_path):
+    accept(panel, CENTRES[0])
+    objects = viewer.layers["a objects"]
+    objects.brush_size = 12
+    objects.paint((20, 32), 2)
+    objects.paint((12, 14), 0)
+    corrected = objects.data.copy()
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    other = ViewerModel()
+    other.add_image(IMAGE, name="a")
+    second = open_panel(on=other)
+    second.project.open(tmp_path / "work.seedcut")
+    for one in (panel, second):
+        settle(one)
+        select(one, 0)
+        one.objects.reopen()
+        settle(one)
+        assert not one.workspace.objects
+        one.objects.accept()
+        settle(one)
+        np.testing.assert_array_equal(one.workspace.objects_layer.data, corrected)

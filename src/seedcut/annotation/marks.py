@@ -80,10 +80,13 @@ class Marks:
         return Marks(self.voxels[:, chosen], self.labels[chosen])
 
     def inside(self, box: Box) -> "Marks":
+        return self.where(self.is_inside(box))
+
+    def is_inside(self, box: Box) -> np.ndarray:
         is_inside = np.ones(len(self), bool)
         for positions, side in zip(self.voxels, box, strict=True):
             is_inside &= (side.start <= positions) & (positions < side.stop)
-        return self.where(is_inside)
+        return is_inside
 
     def relabelled(self, new_ids: dict[int, int]) -> "Marks":
         """Swap the ids that `new_ids` names, and keep the rest."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from seedcut import boxes
+from seedcut.annotation.corrections import Outline, with_corrections
 from seedcut.annotation.frames import seeds_from
 from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks, labelled_blocks
@@ -48,18 +49,20 @@ class Acceptance:
 
     voxels: Marks
     strokes: dict[tuple[int, int], Marks]
+    outlines: dict[tuple[int, int], Outline]
     new_ids: dict[int, int]
 
 
 @dataclass(eq=False)
 class StrokeBook:
-    """The strokes that each object was made from, by frame and id.
+    """The strokes that each object was made from, and the outline they gave, by frame and id.
 
     The objects themselves live in their label array alone, so undoing or editing that by hand
     cannot put the two out of step. An entry outlives its object: that id is not offered again.
     """
 
     strokes: dict[tuple[int, int], Marks] = field(default_factory=dict)
+    outlines: dict[tuple[int, int], Outline] = field(default_factory=dict)
     autosave_path: Path | None = None
 
     def next_id(self, in_use: Iterable[int]) -> int:
@@ -83,21 +86,29 @@ class StrokeBook:
         new_ids = {label: first + count for count, label in enumerate(clashing)}
         if max(new_ids.values(), default=0) > _LARGEST_ID:
             raise InputError(f"Ids end at {_LARGEST_ID}: go on with a new seeds layer and project.")
-        strokes = {}
+        strokes, outlines = {}, {}
         for frame, (objects, painted) in found.items():
             for label in objects.ids:
                 own = painted.where(np.isin(painted.labels, [label, job.background]))
-                strokes[frame, new_ids.get(label, label)] = own.relabelled(new_ids)
-        return Acceptance(voxels.relabelled(new_ids), strokes, new_ids)
+                key = frame, new_ids.get(label, label)
+                strokes[key] = own.relabelled(new_ids)
+                outlines[key] = Outline.of(objects.where(objects.labels == label))
+        return Acceptance(voxels.relabelled(new_ids), strokes, outlines, new_ids)
 
     def strokes_of(self, one: Measured, job: Job) -> Marks:
-        """Return an object's strokes, or make some if it was drawn by hand or by a prior."""
+        """Return an object's strokes, with more for whatever has been edited since.
+
+        One that was drawn by hand or by a prior gets strokes from its outline.
+        """
         strokes = self.strokes.get((one.frame, one.id))
-        if strokes is not None and one.id in strokes.ids:
+        if strokes is None or one.id not in strokes.ids:
+            margins = np.array(boxes.shape_of(one.box)) / 2 + 3
+            box = boxes.overlap(boxes.padded(one.box, margins), job.picture.frame_box(one.frame))
+            labels = one.marks(job.objects).to_block(box)
+            strokes = seeds_from(labels, box, job.picture, job.background)
+        if (accepted := self.outlines.get((one.frame, one.id))) is None:
             return strokes
-        margins = np.array(boxes.shape_of(one.box)) / 2 + 3
-        box = boxes.overlap(boxes.padded(one.box, margins), job.picture.frame_box(one.frame))
-        return seeds_from(one.marks(job.objects).to_block(box), box, job.picture, job.background)
+        return with_corrections(strokes, accepted, one.id, one.box, one.frame, job)
 
 
 CUT_OFF = (

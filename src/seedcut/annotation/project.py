@@ -1,6 +1,7 @@
 """A project file: the strokes, objects and settings for one image, and where that image is."""
 
 import hashlib
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt, PositiveInt
 
 from seedcut import boxes
+from seedcut.annotation.corrections import Outline
 from seedcut.annotation.marks import Marks, labelled_blocks
 from seedcut.annotation.objects import OBJECT_DTYPE, StrokeBook
 from seedcut.annotation.sparse_array import blank
@@ -15,6 +17,11 @@ from seedcut.storage import PathLike, open_archive, save_archive
 
 SUFFIX = ".seedcut"
 _KIND, _VERSION = "project", 1
+
+_LARGEST_HASHED_WHOLE = 2**24  # voxels
+_PATCHES, _PATCH_SIDE = 31, 256
+_STRIDE = 12  # its powers modulo the number of patches scatter them evenly over every axis
+_MOST_COLOURS = 4
 
 
 class ImageReference(BaseModel):
@@ -73,11 +80,17 @@ class Project:
             "settings": self.settings.model_dump(mode="json"),
             "blocks": [boxes.corners(box)[0].tolist() for box, _ in blocks],
             "book": list(self.book.strokes),
+            "outlines": [
+                [*key, *(corner.tolist() for corner in boxes.corners(outline.box))]
+                for key, outline in self.book.outlines.items()
+            ],
         }
         arrays = {f"blocks/{number}": block for number, (_, block) in enumerate(blocks)}
         arrays["strokes"] = _packed(self.strokes)
         for number, strokes in enumerate(self.book.strokes.values()):
             arrays[f"book/{number}"] = _packed(strokes)
+        for number, outline in enumerate(self.book.outlines.values()):
+            arrays[f"outlines/{number}"] = outline.bits
         save_archive(path, _KIND, _VERSION, header, arrays)
 
     @classmethod
@@ -97,14 +110,40 @@ class Project:
                 (int(frame), int(object_id)): _unpacked(arrays[f"book/{number}"], shape)
                 for number, (frame, object_id) in enumerate(header["book"])
             }
-            return cls(settings, _unpacked(arrays["strokes"], shape), objects, StrokeBook(book))
+            outlines = {
+                (int(frame), int(object_id)): _outline(corners, arrays[f"outlines/{number}"], shape)
+                for number, (frame, object_id, *corners) in enumerate(header["outlines"])
+            }
+            strokes = _unpacked(arrays["strokes"], shape)
+            return cls(settings, strokes, objects, StrokeBook(book, outlines))
 
 
 def fingerprint(image: Any) -> str:
-    """Tell images apart by shape and a patch in the middle: a huge one is not read whole."""
-    middle = tuple(slice(max(0, size // 2 - 16), size // 2 + 16) for size in image.shape[-3:])
-    patch = np.asarray(image[(*(size // 2 for size in image.shape[:-3]), *middle)], "<f8")
-    return hashlib.sha256(str(tuple(image.shape)).encode() + patch.tobytes()).hexdigest()[:20]
+    """Tell images apart by shape and values, whatever kind of array holds them."""
+    shape = tuple(map(int, image.shape))
+    digest = hashlib.sha256(str(shape).encode())
+    is_small = math.prod(shape) <= _LARGEST_HASHED_WHOLE
+    for box in [boxes.whole(shape)] if is_small else _scattered_patches(shape):
+        digest.update(np.ascontiguousarray(image[box], "<f4").data)
+    return digest.hexdigest()[:20]
+
+
+def _scattered_patches(shape: tuple[int, ...]) -> list[boxes.Box]:
+    """Return boxes all over an image. They are flat, since a lazy stack reads whole slices."""
+    plane = [axis for axis, size in enumerate(shape) if size > _MOST_COLOURS][-2:]
+    sides = np.where(np.less_equal(shape, _MOST_COLOURS), shape, 1)
+    sides[plane] = np.minimum(shape, _PATCH_SIDE)[plane]
+    places = np.outer(range(_PATCHES), _STRIDE ** np.arange(len(shape))) + _PATCHES // 2
+    starts = (shape - sides) * (places % _PATCHES) // (_PATCHES - 1)
+    return [boxes.box_from(start, start + sides) for start in starts]
+
+
+def _outline(corners: list[Any], bits: np.ndarray, shape: tuple[int, ...]) -> Outline:
+    box = boxes.box_from(*corners)
+    fits = bits.dtype == np.uint8 and bits.shape == (math.ceil(boxes.size_of(box) / 8),)
+    if not fits or boxes.overlap(box, boxes.whole(shape)) != box:
+        raise ValueError("an outline does not fit its box")
+    return Outline(box, bits)
 
 
 def _packed(marks: Marks) -> np.ndarray:

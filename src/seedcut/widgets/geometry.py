@@ -56,11 +56,14 @@ def to_voxels_of(image: Any, layer: Any, positions: np.ndarray) -> np.ndarray:
 
 def is_on_grid(layer: Any, image: Any, *, stacked: bool = False) -> bool:
     """Whether the voxels coincide. A `stacked` layer has one more axis in front."""
+    return grid_shape(layer)[stacked:] == grid_shape(image) and is_aligned(layer, image)
+
+
+def is_aligned(layer: Any, image: Any) -> bool:
+    """Whether equal positions in the data of both are one place. `layer` may have more axes."""
     shape = grid_shape(image)
-    if grid_shape(layer)[stacked:] != shape:
-        return False
     corners = np.vstack([np.zeros(len(shape)), np.diag(shape)])
-    mapped = to_voxels_of(image, layer, np.pad(corners, [(0, 0), (int(stacked), 0)]))
+    mapped = to_voxels_of(image, layer, np.pad(corners, [(0, 0), (layer.ndim - image.ndim, 0)]))
     return bool(np.abs(mapped - corners).max() <= _TOLERANCE)
 
 

@@ -66,6 +66,7 @@ class ObjectsSection:
         view.clicked.connect(panel.guarded(self._visit))
         workspace.objects_read.connect(panel.guarded(self._fill_table))
         workspace.images.changed.connect(panel.guarded(self._fill_table))
+        workspace.moved.connect(panel.guarded(self._fill_table))
         self._fill_table()
 
     def accept(self, *, carry: bool = False) -> None:
@@ -127,6 +128,7 @@ class ObjectsSection:
             workspace.add_objects_layer()
         voxels = acceptance.voxels
         workspace.book.strokes |= acceptance.strokes
+        workspace.book.outlines |= acceptance.outlines
         ids = sorted({object_id for _, object_id in acceptance.strokes})
         with workspace.history.one_step():
             write_undoably(workspace.objects_layer, voxels.voxels, voxels.labels)

@@ -123,7 +123,7 @@ class ProjectSection:
         nothing = Marks.none(images.layer.ndim)
         read = workspace.seeds.reader() if workspace.has_seeds else lambda progress: nothing
         objects = None if workspace.objects_layer is None else workspace.objects_layer.data
-        book = StrokeBook(dict(workspace.book.strokes))
+        book = StrokeBook(dict(workspace.book.strokes), dict(workspace.book.outlines))
 
         def gather(task: Task) -> Project:
             references = [
@@ -161,17 +161,27 @@ class ProjectSection:
         self._saver.start("", lambda task: None, lambda _: self._offer(None))
 
     def _find_or_open(self, reference: ImageReference, folder: Path, taken: list[Any]) -> Any:
+        viewer, path = self._workspace.viewer, None
+        if reference.path is not None:
+            beside = folder / Path(reference.path.replace("\\", "/")).name  # moved together
+            path = next((one for one in (Path(reference.path), beside) if one.exists()), None)
+
+        def is_from_file(layer: Any) -> bool:
+            source = layer.source.path
+            return bool(path and source and Path(source).resolve() == path.resolve())
+
         def find() -> Any:
             layers = [one for one in viewer.layers if is_users_image(one) and one not in taken]
-            same = [one for one in layers if fingerprint(finest_data(one)) == reference.fingerprint]
-            return min(same, key=lambda one: one.name != reference.name, default=None)
+            layers.sort(key=lambda one: (not is_from_file(one), one.name != reference.name))
+            same = (one for one in layers if fingerprint(finest_data(one)) == reference.fingerprint)
+            return next(same, None)
 
-        viewer = self._workspace.viewer
-        if find() is None and reference.path is not None:
-            beside = folder / Path(reference.path.replace("\\", "/")).name  # moved together
-            if path := next((one for one in (Path(reference.path), beside) if one.exists()), None):
-                viewer.open(path, plugin=reference.reader)
-        if (layer := find()) is None:
+        layer = find()
+        # A large image is only sampled, so the project's own file outranks any other that matches.
+        if path is not None and (layer is None or (layer.source.path and not is_from_file(layer))):
+            viewer.open(path, plugin=reference.reader)
+            layer = find()
+        if layer is None:
             where = "" if reference.path is None else f" (it was {reference.path})"
             raise InputError(f"Open the image '{reference.name}' first{where}, then try again.")
         return layer

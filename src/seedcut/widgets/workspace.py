@@ -15,7 +15,15 @@ from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import OBJECT_DTYPE, Measured, StrokeBook, measure
 from seedcut.annotation.sparse_array import SparseArray, blank
 from seedcut.errors import InputError
-from seedcut.widgets.geometry import data_on_grid, geometry_events, grid_shape, is_on_grid
+from seedcut.widgets.geometry import (
+    data_on_grid,
+    geometry_events,
+    geometry_of,
+    grid_shape,
+    is_aligned,
+    is_on_grid,
+    place,
+)
 from seedcut.widgets.guide_form import GuideForm
 from seedcut.widgets.history import SharedHistory
 from seedcut.widgets.image_form import ImageForm
@@ -49,6 +57,7 @@ class Workspace:
     strokes_read = Signal()
     objects_read = Signal(bool)  # whether they were edited, and not merely found
     sources_changed = Signal()  # another image or seeds layer
+    moved = Signal()  # the image has another voxel size or position
 
     def __init__(self, panel: Panel, train_intensities: Callable[[], None]) -> None:
         self.panel, self.viewer = panel, panel.viewer
@@ -73,6 +82,7 @@ class Workspace:
         self.objects: list[Measured] = []
         self.objects_layer: Any = None
         self._seeds: Seeds | None = None
+        self._seeds_follow = False
         self._watched = panel.new_connections()
         self._strokes_reader, self._objects_reader = panel.new_runner(), panel.new_runner()
         # Some of napari's events come before the write that they announce.
@@ -170,6 +180,11 @@ class Workspace:
         self.history.follow(self.seeds_choice.layer, self.objects_layer)
         if self.images.image.layer is None:
             return
+        self._place_outputs()
+        self._note_alignment()
+        self._watched.add(geometry_events(self.images.layer), self._follow_image)
+        for layer in self.images.layers:
+            self._watched.add(geometry_events(layer), self.moved.emit)
         guides = [one.layer for one in self.guides.choices if one.layer is not None]
         for layer in (*self.images.layers, *guides):
             painted = [layer.events.paint] if isinstance(layer, Labels) else []
@@ -179,6 +194,7 @@ class Workspace:
             layer = self._seeds.layer
             self._watched.add(self._seeds.edit_events(), self._strokes_touched)
             self._watched.add(geometry_events(layer), self._read_strokes_soon)
+            self._watched.add(geometry_events(layer), self._note_alignment)
             # An edit from code shows only as `set_data`, which every slider sends too.
             if isinstance(layer, Labels) and isinstance(layer.data, np.ndarray | SparseArray):
                 self._watched.add([layer.events.set_data], self._read_strokes_soon)
@@ -188,6 +204,25 @@ class Workspace:
                 self._watched.add([layer.events.colormap], self._copy_colours)
         if (layer := self.objects_layer) is not None:
             self._watched.add([layer.events.paint, layer.events.data], self._objects_touched)
+
+    def _note_alignment(self) -> None:
+        """Once the image has moved, it is too late to ask whether the seeds lay on it."""
+        image, seeds = self.images.layer, self.seeds_choice.layer
+        self._seeds_follow = (
+            seeds is not None and seeds.ndim == image.ndim and is_aligned(seeds, image)
+        )
+
+    def _follow_image(self) -> None:
+        if self._seeds_follow:
+            place(self.seeds_choice.layer, geometry_of(self.images.layer))
+        self._note_alignment()
+        self._place_outputs()
+
+    def _place_outputs(self) -> None:
+        image = self.images.layer
+        for layer in outputs_of(self.viewer, image).values():
+            if layer.ndim == image.ndim:
+                place(layer, geometry_of(image))
 
     def _copy_colours(self) -> None:
         for layer in outputs_of(self.viewer, self.images.layer).values():
