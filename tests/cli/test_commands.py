@@ -134,6 +134,23 @@ def test_fill_gives_the_api_result(run, ball):
     np.testing.assert_array_equal(read_labels("out.nrrd").data, wanted.labels)
 
 
+def test_fill_points_out_labels_on_different_slices(run, ball):
+    slices = np.zeros_like(ball[2])
+    slices[3::4] = 7 * (ball[2][3::4] == 7)
+    slices[5, :5, :5] = 2
+    write_labels("slices.tif", slices)
+    status, note = run("fill image.nii.gz slices.tif -o gap.tif")
+    assert status == 0 and "Label 7 is missing on the labelled slice 5" in note and "--only" in note
+    assert run("fill image.nii.gz slices.tif -o out.tif --only 7") == (0, "")
+    assert [read_labels(name).data[5, 14, 16] for name in ("gap.tif", "out.tif")] == [0, 7]
+
+
+def test_probabilities_as_a_picture_are_refused_before_any_work(run, tmp_path):
+    status, message = run(f"{SEGMENT} --probabilities p.png")
+    assert status == 1 and "cannot hold probabilities" in message
+    assert not (tmp_path / "out.nii.gz").exists()
+
+
 def test_a_volume_over_the_budget_goes_from_zarr_to_zarr(run, ball):
     image, seeds, truth = (array.repeat(4, 0).repeat(4, 1).repeat(4, 2) for array in ball)
     write_image("big.ome.zarr", Raster(image, GRID))

@@ -24,7 +24,9 @@ def test_each_image_gets_its_own_seeds(run):
     assert run(f"{SEGMENT} --overlay out --probabilities maps")[0] == 0
     for name, highest in [("a.tif", 7), ("a_1.zarr", 14), ("b.nii.gz", 21)]:
         assert np.asarray(read_labels(f"out/{name}").data).max() == highest
-    assert len(list(Path("out").glob("*_overlay.png"))) == len(list(Path("maps").iterdir())) == 3
+    assert (
+        len(list(Path("out").glob("*_overlay.png"))) == len(list(Path("maps").glob("*_prob*"))) == 3
+    )
 
 
 def test_a_bad_file_is_reported_and_a_rerun_does_only_that_one(run):
@@ -40,10 +42,39 @@ def test_a_bad_file_is_reported_and_a_rerun_does_only_that_one(run):
     assert Path("out/b.npy").read_text() == "corrected by hand"
 
 
-def test_other_settings_do_not_resume(run):
+@pytest.mark.parametrize("option", ["--beta 5", "--mask mask.tif", "--axes zyx", "--series 0"])
+def test_other_settings_do_not_resume(run, ball, option):
+    write_labels("mask.tif", ball[2] > 0)
     assert run(SEGMENT)[0] == 0
-    assert "other settings" in run(f"{SEGMENT} --beta 5")[1]
-    assert "3 done" in run(f"{SEGMENT} --beta 5 --overwrite")[1]
+    status, message = run(f"{SEGMENT} {option}")
+    assert (status, message.count("other settings")) == (1, 3)
+    assert "3 done" in run(f"{SEGMENT} {option} --overwrite")[1]
+
+
+def test_changed_seeds_redo_a_result_unless_it_was_edited(run, ball):
+    assert run(SEGMENT)[0] == 0
+    for name in ("a_1", "b"):
+        write_labels(f"seeds/{name}_seeds.tif", ball[1] * 5)
+    Path("out/b.nii.gz").write_text("corrected by hand")
+    status, message = run(SEGMENT)
+    assert status == 1 and "1 done, 1 already there, 1 failed" in message
+    assert np.asarray(read_labels("out/a_1.zarr").data).max() == 35
+    assert Path("out/b.nii.gz").read_text() == "corrected by hand"
+
+
+def test_a_retrained_model_redoes_the_results(run, ball):
+    write_labels("mask.tif", ball[2] == 7)
+    for label in (2, 9):
+        run(f"train-intensity images/a.tif mask.tif -o model --background {label} --overwrite")
+        assert "3 done" in run("segment images -o out --intensity-model model")[1]
+        assert np.asarray(read_labels("out/a.tif").data).max() == label
+
+
+def test_a_file_of_unknown_origin_is_neither_done_nor_replaced(run):
+    Path("out").mkdir()
+    Path("out/a.tif").write_text("mine")
+    assert "2 done, 0 already there, 1 failed" in run(SEGMENT)[1]
+    assert Path("out/a.tif").read_text() == "mine"
 
 
 def test_seeds_may_lie_beside_the_images(run):

@@ -82,3 +82,18 @@ def test_filling_slices(viewer, open_panel):
     assert dice(filled.data == 7, inside) > 0.95 and filled.translate[0] == 3
     np.testing.assert_array_equal(layer.data, slices)
     assert viewer.layers.selection.active is layer
+
+
+def test_filling_points_out_labels_on_different_slices(viewer, open_panel):
+    inside = ball((25, 32, 32), (12, 16, 16))
+    slices = np.zeros(inside.shape, np.uint8)
+    slices[::6] = 7 * inside[::6]
+    slices[9, :5, :5] = 3
+    viewer.add_image(picture_of(inside))
+    viewer.add_labels(slices).selected_label = 7
+    panel = open_panel(FillPanel)
+    for only, start in [(False, "Label 7 is missing on the labelled slice 9"), (True, "Filled")]:
+        panel.only_selected.value = only
+        panel.fill_button.native.click()
+        settle(panel)
+        assert panel.status.value.startswith(start)

@@ -112,6 +112,9 @@ def _fill(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--axis", choices=[*"tzyx0123"], help="the axis across the labelled slices (default: found)"
     )
+    parser.add_argument(
+        "--only", type=int, metavar="ID", help="fill this label alone, from the slices that hold it"
+    )
     _add_reading(parser)
 
 

@@ -1,6 +1,5 @@
 """Running a command on one image or a folder, without overwriting anything unasked."""
 
-import json
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -10,13 +9,14 @@ from typing import Any
 
 from seedcut.cli.console import progress_bar, report_error, say
 from seedcut.cli.folders import Partners, is_folder, pair_up
+from seedcut.cli.records import Recipe
 from seedcut.errors import InputError
 from seedcut.io.formats import bare_name, format_of, known_suffix
 from seedcut.io.writing import check_destination
 from seedcut.progress import Progress
-from seedcut.storage import replacing
 
-_RECORD = ".seedcut-settings.json"
+_READING_OPTIONS = ("spacing", "axes", "channel_axis", "series", "layer")
+_PICTURES = (".png", ".jpg", ".jpeg")
 # What a folder's results are written as, where the image's own format could not hold them.
 _LABELS_ENDING = {".jpg": ".png", ".jpeg": ".png"}
 _PROBABILITIES_ENDING = {".png": ".tif", ".seg.nrrd": ".nrrd"}
@@ -36,8 +36,8 @@ Work = Callable[[Job, Progress], None]
 def run_jobs(options: Namespace, partners: list[str], settings: dict[str, Any], work: Work) -> None:
     """Call `work` for each image.
 
-    `partners` names the options whose files go with an image; `settings` holds whatever else
-    decides the results.
+    `partners` names the options whose files go with an image; `settings` holds whatever
+    decides the results, other than the models and the options for reading.
     """
     sources = _given(options, partners)
     targets = _given(options, ["output", "probabilities", "overlay"])
@@ -84,7 +84,11 @@ def _check(job: Job) -> None:
     for name, path in job.outputs.items():
         if name != "overlay":
             format_of(path)
-        elif known_suffix(path) not in (".png", ".jpg", ".jpeg"):
+            if name == "probabilities" and known_suffix(path) in _PICTURES:
+                raise InputError(
+                    f"{path} cannot hold probabilities: write TIFF, OME-Zarr, NIfTI or NRRD."
+                )
+        elif known_suffix(path) not in _PICTURES:
             raise InputError(f"The overlay is a picture, so {path} must end in .png or .jpg.")
 
 
@@ -105,20 +109,24 @@ def _run_folder(
     claims = Counter(path for outputs in results.values() for path in outputs.values())
     for folder in folders.values():
         folder.mkdir(parents=True, exist_ok=True)
-    is_resuming = not options.overwrite and any(path.exists() for path in claims)
-    _keep_settings(options.output / _RECORD, settings, is_resuming)
+    settings = settings | {name: getattr(options, name) for name in _READING_OPTIONS}
+    models = _given(options, ["shape_model", "intensity_model"])
+    settings |= {name: path.name for name, path in models.items()}
     tally: Counter[str] = Counter()
     for number, (image, outputs) in enumerate(results.items(), start=1):
         try:
             if shared := [path for path in outputs.values() if claims[path] > 1]:
                 raise InputError(f"Another image would be written to {shared[0]} too.")
+            inputs = _inputs(image, partners)
+            recipe = Recipe(settings, inputs | models)
             wanted = {
-                n: path for n, path in outputs.items() if options.overwrite or not path.exists()
+                name: path
+                for name, path in outputs.items()
+                if options.overwrite or recipe.needs_making(path)
             }
             if wanted:
-                job = Job(_inputs(image, partners), wanted)
                 with progress_bar(f"{number}/{len(images)} {image.name}") as progress:
-                    work(job, progress)
+                    _make(Job(inputs, wanted), recipe, work, progress)
             tally["done" if wanted else "skipped"] += 1
         except Exception as error:  # whatever is wrong with one file, the rest must finish
             report_error(error, image.name)
@@ -141,13 +149,11 @@ def _results(image: Path, folders: dict[str, Path], chosen: str | None) -> dict[
     return {name: folder / (bare_name(image) + endings[name]) for name, folder in folders.items()}
 
 
-def _keep_settings(record: Path, settings: dict[str, Any], is_resuming: bool) -> None:
-    """Results made with other settings must not pass for this run's."""
-    content = json.dumps({"version": 1, **settings}, default=str, sort_keys=True).encode()
-    if is_resuming and record.exists() and record.read_bytes() != content:
-        raise InputError(
-            f"{record.parent} holds results made with other settings: choose another folder, "
-            "or pass --overwrite."
-        )
-    with replacing(record) as draft:
-        draft.write_bytes(content)
+def _make(job: Job, recipe: Recipe, work: Work, progress: Progress) -> None:
+    # A run that is killed just after it wrote a new result must still know it for its own.
+    for path in job.outputs.values():
+        if not path.exists():
+            recipe.record(path)
+    work(job, progress)
+    for path in job.outputs.values():
+        recipe.record(path)

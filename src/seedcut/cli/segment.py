@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import seedcut
+from seedcut.annotation.slice_gaps import describe_gap
 from seedcut.cli.arguments import parameter_fields
 from seedcut.cli.console import say
 from seedcut.cli.inputs import open_image, open_labels, result_grid, spacing_of
@@ -59,12 +60,7 @@ def segment(options: Namespace) -> None:
             say(f"seedcut: note: {job.inputs['image']} was solved in blocks, to fit in memory.")
         _write_results(job, result, image, seeds, options)
 
-    settings = {
-        "method": method,
-        "parameters": parameters,
-        "spacing": options.spacing,
-        "models": [path and path.name for path in (options.shape_model, options.intensity_model)],
-    }
+    settings = {"method": method, "parameters": parameters}
     with _cluster(options.scheduler):
         run_jobs(options, ["seeds", "mask", "boundaries"], settings, work)
 
@@ -73,17 +69,22 @@ def fill(options: Namespace) -> None:
     def work(job: Job, progress: Progress) -> None:
         image = open_image(job.inputs["image"], options)
         labels = open_labels(job.inputs["labels"], options, image)
+        axis = _axis_number(options.axis, image.grid.axes)
         result = seedcut.fill_slices(
             image.data,
             labels.data,
-            axis=_axis_number(options.axis, image.grid.axes),
+            axis=axis,
+            only=options.only,
             spacing=spacing_of(image, options),
             channel_axis=image.channel_axis,
             progress=progress,
         )
+        if options.only is None and (gap := describe_gap(labels.data, axis)):
+            advice = "To fill it from its own slices, pass --only with its id."
+            say(f"seedcut: note: {job.inputs['labels']}: {gap} {advice}")
         _write_results(job, result, image, labels, options)
 
-    settings = {"method": "fill", "axis": options.axis, "spacing": options.spacing}
+    settings = {"method": "fill", "axis": options.axis, "only": options.only}
     run_jobs(options, ["labels"], settings, work)
 
 

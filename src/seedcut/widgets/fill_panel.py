@@ -10,6 +10,7 @@ import seedcut
 from seedcut.annotation.draft import RESULT
 from seedcut.annotation.job import Job, Picture
 from seedcut.annotation.marks import Marks
+from seedcut.annotation.slice_gaps import describe_gap
 from seedcut.annotation.sparse_array import blank
 from seedcut.errors import InputError
 from seedcut.progress import stage
@@ -66,9 +67,16 @@ class FillPanel(Panel):
         only = int(layer.selected_label) if self.only_selected.value else None
         look = {"name": f"{layer.name} filled", "colormap": copy_of(layer.colormap), "opacity": 0.5}
 
-        def show(filled: Any) -> None:
+        def show(outcome: tuple[Any, str | None]) -> None:
+            filled, gap = outcome
             insert_quietly(self.viewer, Labels(filled, **look, **geometry_of(image)), image, layer)
-            self.say("Filled. Where it is wrong, label that slice too and fill again.")
+            if gap:
+                self.say(
+                    f"{gap} To fill it from its own slices, tick Only the selected label.",
+                    is_error=True,
+                )
+            else:
+                self.say("Filled. Where it is wrong, label that slice too and fill again.")
 
         self.runner.start(
             "Filling",
@@ -94,18 +102,21 @@ class FillPanel(Panel):
         layer.mode = "paint"
 
 
-def _fill(picture: Picture, labels: Any, axis: int | None, only: int | None, task: Task) -> Any:
-    """Fill every frame that has labelled slices."""
+def _fill(
+    picture: Picture, labels: Any, axis: int | None, only: int | None, task: Task
+) -> tuple[Any, str | None]:
+    """Fill every frame that has labelled slices. Also describes the first gap in a label."""
     Job(picture).check_memory(picture.frame_box(0), n_labels=2)
     frames = [0]
     if picture.time_axis is not None:
         frames = np.unique(Marks.read(labels).voxels[picture.time_axis]).tolist() or frames
-    filled = blank(picture.shape, labels.dtype)
+    filled, gap = blank(picture.shape, labels.dtype), None
     for done, frame in enumerate(frames):
         box = picture.frame_box(frame)
+        slices = np.array(picture.crop(labels, box))  # a copy: the user may paint on meanwhile
         result = seedcut.fill_slices(
             picture.read(box),
-            np.array(picture.crop(labels, box)),  # a copy: the user may paint on meanwhile
+            slices,
             axis=axis,
             spacing=picture.spatial(picture.spacing),
             channel_axis=0,
@@ -113,4 +124,6 @@ def _fill(picture: Picture, labels: Any, axis: int | None, only: int | None, tas
             progress=stage(task, done / len(frames), (done + 1) / len(frames)),
         )
         filled[box] = picture.with_time(result.labels)
-    return filled
+        if only is None and gap is None and (gap := describe_gap(slices, axis)):
+            gap = gap if picture.time_axis is None else f"Frame {frame}: {gap}"
+    return filled, gap
