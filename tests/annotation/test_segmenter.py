@@ -101,6 +101,52 @@ def test_every_frame_follows_an_object_and_restarts_from_later_strokes():
     assert dice(sum(whole_labels(outcome, masks.shape) for outcome in outcomes), masks) > 0.97
 
 
+def track(masks, centre, noise):
+    seeds = np.zeros(masks.shape, np.uint8)
+    seeds[0] = strokes_round(centre, shape=masks.shape[1:])
+    image = masks + np.random.default_rng(0).normal(0, noise, masks.shape)
+    outcomes = list(segment_every_frame(job_for(image, time_axis=0), Marks.read(seeds)))
+    found = sum(whole_labels(outcome, masks.shape) for outcome in outcomes)
+    return found, [outcome.frame for outcome in outcomes if outcome.lost]
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("step", [0, 15])
+def test_every_frame_follows_a_fast_object_until_it_vanishes(step, noise):
+    masks = np.stack([ball((40, 130), (20, 20 + step * at)) & (at < 4) for at in range(6)])
+    found, lost_in = track(masks, (20, 20), noise)
+    assert min(map(dice, found[:4], masks[:4])) > 0.9
+    assert lost_in == [4] and not found[4:].any()
+
+
+def test_a_track_does_not_jump_to_a_neighbour():
+    own = np.stack([ball((40, 80), (20, 26 - 3 * at)) & (at < 3) for at in range(4)])
+    found, lost_in = track(own | ball((40, 80), (20, 49)), (20, 26), 0.1)
+    assert dice(found, own) > 0.95 and lost_in == [3]
+
+
+@pytest.mark.parametrize("method", ["walk", "cut"])
+def test_a_wall_of_accepted_objects_asks_for_background_on_the_near_side(method):
+    objects, disc = np.zeros((80, 60), np.uint16), ball((80, 60), (20, 30))
+    objects[40:50] = 7
+    job = job_for(picture_of(disc | (objects > 0)), objects=objects, method=method)
+    strokes, segmenter = dots(inside=(20, 30), far_background=(60, 30)), RegionSegmenter()
+    with pytest.raises(seedcut.InputError, match="background on its side"):
+        segmenter.segment(job, strokes)
+    outcome = segmenter.segment(job, Marks.joined([strokes, dots(background=(3, 3))]))
+    assert dice(outcome.labels, disc) > 0.9
+    with pytest.raises(seedcut.InputError, match=r"lies on object 7.*Reopen"):
+        segmenter.segment(job, dots(inside=(42, 30), background=(60, 30)))
+
+
+def test_an_object_enclosed_by_accepted_ones_fills_its_gap():
+    disc = ball((60, 60), (30, 30))
+    objects = np.uint16(7) * (ball((60, 60), (30, 30), 16) & ~disc)
+    job = job_for(picture_of(disc), objects=objects)
+    outcome = RegionSegmenter().segment(job, dots(inside=(30, 30), background=(3, 3)))
+    np.testing.assert_array_equal(outcome.labels == 2, disc)
+
+
 def test_the_preview_lands_on_the_new_stroke_in_its_frame():
     image, seeds = np.stack([discs()[0]] * 2, axis=1), np.zeros((64, 2, 96), np.uint8)
     seeds[:, 1] = strokes_round(CENTRES[0])

@@ -150,6 +150,18 @@ def test_carrying_on_to_the_next_frame(viewer, film):
     assert dice(viewer.layers["a result"].data[4] == 2, masks[4]) > 0.95
 
 
+@pytest.mark.parametrize("button", ["run_button", "accept_button", "carry_button"])
+def test_a_lost_object_is_reported(viewer, film, button):
+    panel, masks = film
+    viewer.layers["a"].data = picture_of(masks & (np.arange(5) < 3)[:, None, None])
+    panel.running.scope.value = True
+    settle(panel)
+    getattr(panel.running if button == "run_button" else panel.objects, button).native.click()
+    settle(panel)
+    assert panel.status.value.startswith("Lost object 2 in frame 3")
+    assert not any(layer.data[3:].any() for layer in viewer.layers[1:])
+
+
 def test_a_project_opens_its_image_even_after_both_moved(viewer, open_panel, tmp_path):
     (folder := tmp_path / "é 1").mkdir()
     tifffile.imwrite(folder / "a.tif", IMAGE)

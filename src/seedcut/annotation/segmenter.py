@@ -1,7 +1,7 @@
 """Segment one frame of a picture, reading and solving only the region that the objects need."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from seedcut import boxes
 from seedcut.annotation import region
 from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
+from seedcut.annotation.walls import check_enclosures, check_off_objects, enclosures
 from seedcut.boxes import Box
 from seedcut.errors import InputError
 from seedcut.methods.segmentation import Segmentation
@@ -31,6 +32,8 @@ class Outcome:
         Covers `box`, without the time axis.
     is_cut_off : bool
         Whether an object reaches the edge of a region that can grow no more.
+    lost : list of int
+        The objects of the frame before that were not found again in this one.
     """
 
     frame: int
@@ -39,6 +42,7 @@ class Outcome:
     strokes: Marks
     segmentation: Segmentation
     is_cut_off: bool = False
+    lost: list[int] = field(default_factory=list)
 
     def without_maps(self) -> "Outcome":
         """Let go of the probabilities and the solver behind them, which dwarf the labels."""
@@ -55,6 +59,7 @@ class _Session:
     mask: np.ndarray | None
     object_ids: list[int] | None
     segmenter: Any
+    enclosures: np.ndarray | None
     outcome: Outcome | None = None
 
 
@@ -90,6 +95,7 @@ class RegionSegmenter:
                 " Strokes outside the region do not count." if len(usable) < len(strokes) else ""
             )
             raise InputError(advice + where)
+        check_off_objects(usable, job)
         box = self._first_box(job, usable, limits)
         while True:
             session = self._session_for(job, box, usable)
@@ -98,6 +104,7 @@ class RegionSegmenter:
                 outcome = _solve(session, strokes, frame, progress, preview, view)
             larger = region.grown(box, outcome.labels, limits, job.picture.spacing)
             if larger == box:
+                check_enclosures(session.enclosures, outcome.labels, box, usable, job)
                 return outcome
             if boxes.size_of(larger) > region.LARGEST_GROWN or not job.fits(
                 larger, len(usable.ids)
@@ -155,7 +162,7 @@ class RegionSegmenter:
             **_guides(job, box, object_ids or []),
             **job.parameters,
         )
-        self._session = _Session(job, box, mask, object_ids, segmenter)
+        self._session = _Session(job, box, mask, object_ids, segmenter, enclosures(job, box, mask))
         return self._session
 
 

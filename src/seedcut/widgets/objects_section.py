@@ -8,7 +8,7 @@ from psygnal import Signal
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate
 
 import seedcut
-from seedcut.annotation.frames import carried
+from seedcut.annotation.frames import carried, losses_in_words, lost_ids
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import Acceptance, Measured, tabulate, write_csv
 from seedcut.errors import InputError
@@ -79,12 +79,16 @@ class ObjectsSection:
             raise InputError("This is the last frame: press Accept.")
         solve = self._running.solver(every_frame=self._running.is_every_frame and not carry)
 
-        def plan(task: Task) -> tuple[Acceptance, Marks, Marks | None]:
+        def plan(task: Task) -> tuple[Acceptance, Marks, Marks | None, str]:
             outcomes = solve(task)
             acceptance = book.plan(outcomes, job)
             used = Marks.joined(outcome.strokes for outcome in outcomes)
+            losses = [(label, outcome.frame) for outcome in outcomes for label in outcome.lost]
             onward = carried(outcomes[0], job, frame + 1) if carry else None
-            return acceptance, used, onward and onward.relabelled(acceptance.new_ids)
+            if onward is not None:
+                losses = [(label, frame + 1) for label in lost_ids(outcomes[0], onward)]
+            news = losses_in_words([(acceptance.new_ids.get(i, i), at) for i, at in losses])
+            return acceptance, used, onward.relabelled(acceptance.new_ids) if onward else None, news
 
         self._panel.runner.start(_ACCEPTING, plan, lambda planned: self._write(*planned))
 
@@ -122,8 +126,9 @@ class ObjectsSection:
 
         self._panel.runner.start("Learning shapes", fit, use)
 
-    def _write(self, acceptance: Acceptance, used: Marks, onward: Marks | None) -> None:
+    def _write(self, acceptance: Acceptance, used: Marks, onward: Marks | None, news: str) -> None:
         workspace = self._workspace
+        self._running.announce(news)
         if workspace.objects_layer is None:
             workspace.add_objects_layer()
         voxels = acceptance.voxels

@@ -8,7 +8,7 @@ from magicgui import widgets
 
 from seedcut import boxes
 from seedcut.annotation.draft import PROBABILITY, RESULT, SHAPE_PRIOR, UNCERTAINTY, Draft
-from seedcut.annotation.frames import segment_every_frame
+from seedcut.annotation.frames import losses_in_words, segment_every_frame
 from seedcut.annotation.job import Picture
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import CUT_OFF
@@ -41,6 +41,7 @@ class Running:
         self._segmenter = RegionSegmenter()
         self._draft: Draft | None = None
         self._frame = 0
+        self._news = self._coming_news = ""
         self.live = widgets.CheckBox(value=True, text="Live", tooltip="Run after every change.")
         self.run_button = self._panel.button("Run", "Segment from the strokes (G).", self.run)
         self.scope = choice(
@@ -60,7 +61,7 @@ class Running:
             control.changed.connect(self._follow)
         workspace.edited.connect(self._follow)
         workspace.sources_changed.connect(self._start_over)
-        workspace.strokes_read.connect(self.advise)
+        workspace.strokes_read.connect(self._strokes_changed)
         dims = workspace.viewer.dims
         self._panel.connections.add([dims.events.point], self._panel.deferred(self._follow_frame))
         self._panel.on_close.append(self._segmenter.forget)
@@ -121,6 +122,16 @@ class Running:
 
             self._panel.runner.start("Clearing", clear, lambda _: self._show(draft))
 
+    def announce(self, news: str) -> None:
+        """Put `news` of an Accept before the advice that follows it, until the next stroke."""
+        self._coming_news = news
+
+    def _strokes_changed(self) -> None:
+        self._news, self._coming_news = self._coming_news, ""
+        if self._news:
+            self._panel.say(self._news)
+        self.advise()
+
     def advise(self) -> None:
         """Say what the user can do next."""
         workspace = self._workspace
@@ -130,9 +141,9 @@ class Running:
             self._panel.say("Press New to paint strokes, or choose yours under Seeds.")
         elif (strokes := self._strokes_in_view()) is not None:
             if advice := what_to_paint(strokes, workspace.background.value):
-                self._panel.say(advice)
+                self._panel.say(self._news + advice)
             elif not self.live.value or self._draft is None:
-                self._panel.say("Press Run.")
+                self._panel.say(self._news + "Press Run.")
 
     def _strokes_in_view(self) -> Marks | None:
         images, strokes = self._workspace.images, self._workspace.strokes
@@ -166,7 +177,7 @@ class Running:
     def _start_over(self) -> None:
         self._panel.runner.cancel()
         self._panel.runner.start("", lambda task: self._segmenter.forget())
-        self._draft = None
+        self._draft, self._news = None, ""
         self.advise()
 
     def _draft_for(self, picture: Picture) -> Draft:
@@ -199,7 +210,9 @@ class Running:
         if any(outcome.is_cut_off for outcome in outcomes):
             self._panel.say(CUT_OFF, is_error=True)
         else:
-            self._panel.say(_summary(outcomes, self._workspace.images.picture()))
+            losses = [(label, outcome.frame) for outcome in outcomes for label in outcome.lost]
+            news = losses_in_words(losses) or self._news
+            self._panel.say(news + _summary(outcomes, self._workspace.images.picture()))
 
 
 def _summary(outcomes: list[Outcome], picture: Picture) -> str:
