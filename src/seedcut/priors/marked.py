@@ -6,13 +6,15 @@ full grid puts the outline on the edges.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from seedcut.image.coarse import Coarse
+from seedcut.image.edges import Offset
 from seedcut.image.resample import shrink_factors
 from seedcut.image.scene import Scene, smoothed
 from seedcut.image.strokes import Strokes
@@ -46,6 +48,14 @@ _IMAGE_BLOCKS, _VOLUME_BLOCKS, _LARGEST_BLOCK = 70_000, 280_000, 64
 # The walk smooths the priors over about this share of an object's width.
 _SMOOTHING = 0.25
 _LOOKS_BLUR = 1.5  # a Gaussian width, in blocks
+# The cost of a step: of its length, and on top of a typical contrast or of a full change of odds.
+_LENGTH_COST, _CONTRAST_COST, _ODDS_COST = 2, 40, 400
+# Costs are whole numbers, so a step that costs only its length needs a few of them.
+_EVEN_COST = 8
+# A label's claim to be the background grows as this power of its strokes' spread.
+_SPREAD_POWER = 6
+# The plain walk is never so sure that the other evidence cannot overrule it.
+_WALK_FLOOR = 0.01
 
 
 @dataclass(eq=False)
@@ -62,96 +72,152 @@ class MarkedMemory:
     by_steps: Searches = field(default_factory=dict)
 
 
+@dataclass(frozen=True, eq=False)
+class CoarseStrokes:
+    """The strokes as the coarse grid sees them.
+
+    Attributes
+    ----------
+    blocks, numbers : ndarray of shape (n_seeds,)
+        The flat index of each seed's block, and the seed's label number.
+    reaches : float32 ndarray of shape (n_labels,)
+        How far each label's strokes spread round their centre. Large objects get long strokes.
+    """
+
+    blocks: np.ndarray
+    numbers: np.ndarray
+    reaches: np.ndarray
+
+    @classmethod
+    def of(
+        cls, coarse: Coarse, steps: Sequence[float], voxels: np.ndarray, numbers: np.ndarray
+    ) -> Self:
+        """Take the flat `voxels` of the fine grid, whose `steps` are the unit of the reaches."""
+        rows = numbers - 1
+        counts = np.bincount(rows)
+        variances = np.ones(len(counts))
+        for place, step in zip(np.unravel_index(voxels, coarse.fine_shape), steps, strict=True):
+            offsets = (place - (np.bincount(rows, place) / counts)[rows]) * step
+            variances += np.bincount(rows, offsets**2) / counts
+        return cls(coarse.blocks_of(voxels), numbers, np.sqrt(variances).astype(np.float32))
+
+    @property
+    def n_labels(self) -> int:
+        return len(self.reaches)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether every label is scored at every block, and not only the nearest few."""
+        return self.n_labels <= MOST_DENSE_LABELS
+
+    def nearness(self, costs: np.ndarray, earlier: Searches | None = None) -> Nearness:
+        keep = self.n_labels if self.is_dense else LISTED_LABELS
+        return Nearness.measure(costs, self.blocks, self.numbers, keep, earlier)
+
+
 def marked_beliefs(
     scene: Scene, strokes: Strokes, parameters: Parameters, progress: Progress | None = None
 ) -> Beliefs:
     """Favour the label whose strokes are near, by paths that cross no edge, and look alike."""
-    report, memory = stage(progress), scene.cache.get(MarkedMemory) or MarkedMemory()
     coarse = scene.kept(("coarse", parameters.edges), lambda: _coarsened(scene, parameters))
-    small, n_labels = coarse.scene, strokes.n_labels
-    is_dense = n_labels <= MOST_DENSE_LABELS
-    keep = n_labels if is_dense else LISTED_LABELS
-    blocks, painted = coarse.blocks_of(strokes.voxels), strokes.voxel_numbers
-    reaches = _reaches(scene, strokes)
-
-    edge_costs = small.kept(
-        "edge costs",
-        lambda: step_costs(
-            coarse,
-            lambda offset, length: length * (2 + 40 * edge_contrast(small, parameters, offset)),
-        ),
-    )
-    near = by_edges = Nearness.measure(edge_costs, blocks, painted, keep, memory.by_edges)
-    sizes = _sizes(reaches, by_edges)
-    report(0.3)
-
-    if small.boundaries is not None:  # cells between membranes all look the same
-        scores = (WEIGHTS["edge nearness"] + WEIGHTS["look nearness"]) * by_edges.scores()
+    seeds = CoarseStrokes.of(coarse, scene.steps, strokes.voxels, strokes.voxel_numbers)
+    small = coarse_beliefs(coarse, seeds, parameters, scene.cache.get(MarkedMemory), progress)
+    if small.numbers is None:
+        beliefs = Beliefs(coarse.interpolate(small.shares), small.gamma)
     else:
-        appearance = Appearance.of(small)
-        stroke_looks = appearance.log_densities(blocks, painted, n_labels)
-        guess = softmax(
-            _GUESS_WEIGHTS["edge nearness"] * by_edges.scores()
-            + _looked_up(
-                _GUESS_WEIGHTS["stroke looks"] * stroke_looks
-                + _GUESS_WEIGHTS["reach"] * sizes[:, np.newaxis],
-                by_edges,
-                appearance,
-            )
-        )
-        region_looks = appearance.log_densities(
-            slice(None), by_edges.numbers.reshape(keep, -1), n_labels, guess**2
-        )
-        near = Nearness.measure(
-            _look_costs(coarse, appearance, region_looks), blocks, painted, keep
-        )
-        looks = _looked_up(WEIGHTS["region looks"] * region_looks, near, appearance)
-        scores = smoothed(small, looks, _LOOKS_BLUR) if is_dense else looks
-        scores += _looked_up(WEIGHTS["stroke looks"] * stroke_looks, near, appearance)
-        scores += WEIGHTS["edge nearness"] * by_edges.scores_of(near.numbers)
-        scores += WEIGHTS["look nearness"] * near.scores()
-    report(0.6)
-
-    rows = near.numbers - 1
-    scores += (WEIGHTS["reach"] * sizes)[rows]
-    # Far from every stroke lies background: the label whose strokes are the most widely spread.
-    is_background = softmax(6 * sizes)
-    scores += (
-        WEIGHTS["far background"]
-        * is_background[rows]
-        * _remoteness(coarse, blocks, reaches.max(), memory.by_steps)
-    )
-    if is_dense:
-        scores += WEIGHTS["plain walk"] * _plain_walk(
-            small, parameters, blocks, painted, memory, stage(progress, 0.7, 1)
-        )
-
-    shares = softmax(scores)
-    gamma = _gamma(coarse, shares, near.numbers)
-    if is_dense:
-        beliefs = Beliefs(coarse.interpolate(shares), gamma)
-    else:
-        beliefs = Beliefs(coarse.repeat(shares), gamma, coarse.repeat(np.maximum(near.numbers, 1)))
-    _keep_within_reach(beliefs, scene, strokes)
+        beliefs = Beliefs(coarse.repeat(small.shares), small.gamma, coarse.repeat(small.numbers))
+    keep_within_reach(beliefs, scene, strokes)
     return beliefs
 
 
+def coarse_beliefs(
+    coarse: Coarse,
+    seeds: CoarseStrokes,
+    parameters: Parameters,
+    memory: MarkedMemory | None = None,
+    progress: Progress | None = None,
+) -> Beliefs:
+    """Add up the evidence for each label, and return the beliefs with one value per block."""
+    report, memory = stage(progress), memory or MarkedMemory()
+
+    # 1. Which strokes are near, by paths that cross no edge?
+    near = seeds.nearness(_edge_costs(coarse, parameters), memory.by_edges)
+    sizes = _sizes(seeds.reaches, near)
+    report(0.3)
+
+    # 2. Which labels look like the block, and like the path to it?
+    if coarse.scene.boundaries is None:
+        near, scores = _nearness_and_looks(coarse, seeds, near, sizes)
+    else:  # cells between membranes all look the same
+        scores = (WEIGHTS["edge nearness"] + WEIGHTS["look nearness"]) * near.scores()
+    report(0.6)
+
+    # 3. Widely spread strokes reach further. The most widely spread are the background's, which
+    # lies far from every stroke.
+    rows = near.numbers - 1
+    scores += (WEIGHTS["reach"] * sizes)[rows]
+    is_background = softmax(_SPREAD_POWER * sizes)[rows]
+    scores += WEIGHTS["far background"] * is_background * _remoteness(coarse, seeds, memory)
+
+    # 4. Where would the walk go without priors?
+    if seeds.is_dense:
+        walked = _plain_walk(coarse.scene, seeds, parameters, memory, stage(progress, 0.7, 1))
+        scores += WEIGHTS["plain walk"] * walked
+
+    shares = softmax(scores)
+    listed = None if seeds.is_dense else np.maximum(near.numbers, 1)
+    return Beliefs(shares, _gamma(coarse, shares, near.numbers), listed)
+
+
+def most_blocks(shape: Sequence[int]) -> int:
+    """The size of the coarse grid for a scene of `shape`."""
+    blocks = _IMAGE_BLOCKS if sum(size > 1 for size in shape) < 3 else _VOLUME_BLOCKS
+    return max(blocks, math.prod(shape) // _LARGEST_BLOCK)
+
+
 def _coarsened(scene: Scene, parameters: Parameters) -> Coarse:
-    blocks = _IMAGE_BLOCKS if sum(size > 1 for size in scene.shape) < 3 else _VOLUME_BLOCKS
-    blocks = max(blocks, math.prod(scene.shape) // _LARGEST_BLOCK)
-    factors = shrink_factors(scene.shape, scene.steps, blocks)
+    factors = shrink_factors(scene.shape, scene.steps, most_blocks(scene.shape))
     return Coarse.of(scene, factors, boundary_map(scene, parameters))
 
 
-def _reaches(scene: Scene, strokes: Strokes) -> np.ndarray:
-    """How far each label's strokes spread round their centre. Large objects get long strokes."""
-    rows = strokes.voxel_numbers - 1
-    counts = np.bincount(rows)
-    variances = np.ones(strokes.n_labels)
-    for place, step in zip(np.unravel_index(strokes.voxels, scene.shape), scene.steps, strict=True):
-        offsets = (place - (np.bincount(rows, place) / counts)[rows]) * step
-        variances += np.bincount(rows, offsets**2) / counts
-    return np.sqrt(variances).astype(np.float32)
+def _edge_costs(coarse: Coarse, parameters: Parameters) -> np.ndarray:
+    """Make a step dear where it crosses an edge."""
+
+    def cost(offset: Offset, length: float) -> np.ndarray:
+        contrast = edge_contrast(coarse.scene, parameters, offset)
+        return length * (_LENGTH_COST + _CONTRAST_COST * contrast)
+
+    return coarse.scene.kept("edge costs", lambda: step_costs(coarse, cost))
+
+
+def _nearness_and_looks(
+    coarse: Coarse, seeds: CoarseStrokes, by_edges: Nearness, sizes: np.ndarray
+) -> tuple[Nearness, np.ndarray]:
+    """Return the labels that are near by paths of one look, and their scores so far."""
+    appearance = Appearance.of(coarse.scene)
+    stroke_looks = appearance.log_densities(seeds.blocks, seeds.numbers, seeds.n_labels)
+    region_looks = _region_looks(appearance, by_edges, stroke_looks, sizes)
+    near = seeds.nearness(_look_costs(coarse, appearance, region_looks))
+    looks = _looked_up(WEIGHTS["region looks"] * region_looks, near, appearance)
+    scores = smoothed(coarse.scene, looks, _LOOKS_BLUR) if seeds.is_dense else looks
+    scores += _looked_up(WEIGHTS["stroke looks"] * stroke_looks, near, appearance)
+    scores += WEIGHTS["edge nearness"] * by_edges.scores_of(near.numbers)
+    scores += WEIGHTS["look nearness"] * near.scores()
+    return near, scores
+
+
+def _region_looks(
+    appearance: Appearance, by_edges: Nearness, stroke_looks: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Learn each label's looks from a first guess at its region, which shows more than strokes."""
+    table = (
+        _GUESS_WEIGHTS["stroke looks"] * stroke_looks
+        + _GUESS_WEIGHTS["reach"] * sizes[:, np.newaxis]
+    )
+    nearness = _GUESS_WEIGHTS["edge nearness"] * by_edges.scores()
+    guess = softmax(nearness + _looked_up(table, by_edges, appearance))
+    listed = by_edges.numbers.reshape(len(guess), -1)
+    return appearance.log_densities(slice(None), listed, len(sizes), guess**2)
 
 
 def _sizes(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
@@ -160,12 +226,9 @@ def _sizes(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
     A long stroke in an object beside a dot of background would mislead, so this counts only as far
     as the label with the widest strokes is also the nearest one along the image's border.
     """
-    nearest = np.take_along_axis(by_edges.numbers, by_edges.distances.argmin(0, keepdims=True), 0)[
-        0
-    ]
-    faces = [
-        nearest.take([0, -1], axis).ravel() for axis in np.flatnonzero(np.array(nearest.shape) > 2)
-    ]
+    rows = by_edges.distances.argmin(axis=0, keepdims=True)
+    nearest = np.take_along_axis(by_edges.numbers, rows, axis=0)[0]
+    faces = [nearest.take([0, -1], a).ravel() for a, size in enumerate(nearest.shape) if size > 2]
     border = np.concatenate(faces or [nearest.ravel()])
     if not border.any():  # the mask keeps off the border
         border = nearest.ravel()
@@ -186,39 +249,39 @@ def _look_costs(coarse: Coarse, appearance: Appearance, looks: np.ndarray) -> np
     axes = np.linalg.svd(odds * np.sqrt(appearance.frequencies), full_matrices=False)[0]
     table = axes[:, : min(len(odds) - 1, MOST_DENSE_LABELS - 1)].T @ odds
     maps = np.take(table, appearance.codes, axis=1)  # a blur would make thin objects dear to follow
-    return step_costs(
-        coarse, lambda offset, length: 2 * length + 400 * np.sqrt(squared_differences(maps, offset))
-    )
+
+    def cost(offset: Offset, length: float) -> np.ndarray:
+        return _LENGTH_COST * length + _ODDS_COST * np.sqrt(squared_differences(maps, offset))
+
+    return step_costs(coarse, cost)
 
 
-def _remoteness(coarse: Coarse, blocks: np.ndarray, reach: float, earlier: Searches) -> np.ndarray:
-    """The distance to the nearest stroke, as a share of `reach`, and at most 1."""
-    per_step = 8
+def _remoteness(coarse: Coarse, seeds: CoarseStrokes, memory: MarkedMemory) -> np.ndarray:
+    """The distance to the nearest stroke, as a share of the largest reach, and at most 1."""
     costs = coarse.scene.kept(
-        "even costs", lambda: step_costs(coarse, lambda _, length: per_step * length)
+        "even costs", lambda: step_costs(coarse, lambda _, length: _EVEN_COST * length)
     )
-    steps = Nearness.measure(costs, blocks, np.ones_like(blocks), 1, earlier).distances[0]
-    return np.minimum(
-        steps * np.float32(coarse.finest_length / per_step / reach), 1, dtype=np.float32
-    )
+    nearest = Nearness.measure(costs, seeds.blocks, np.ones_like(seeds.blocks), 1, memory.by_steps)
+    unit = np.float32(coarse.finest_length / _EVEN_COST / seeds.reaches.max())
+    return np.minimum(nearest.distances[0] * unit, 1, dtype=np.float32)
 
 
 def _plain_walk(
     scene: Scene,
+    seeds: CoarseStrokes,
     parameters: Parameters,
-    blocks: np.ndarray,
-    painted: np.ndarray,
     memory: MarkedMemory,
     progress: Progress,
 ) -> np.ndarray:
     """The walk without priors, as log odds. Unlike a shortest path, it minds how wide a gap is."""
     numbers = np.zeros(scene.shape, np.int32)
-    numbers.reshape(-1)[blocks] = painted
+    flat = numbers.reshape(-1)
+    flat[seeds.blocks] = seeds.numbers
     # A block with strokes of two labels belongs to neither.
-    numbers.reshape(-1)[blocks[numbers.reshape(-1)[blocks] != painted]] = 0
+    flat[seeds.blocks[flat[seeds.blocks] != seeds.numbers]] = 0
     weights = walk_weights(scene, parameters)
-    found = memory.plain_walk(weights, numbers, int(painted.max()), progress=progress)
-    return np.log(found + 0.01)
+    found = memory.plain_walk(weights, numbers, seeds.n_labels, progress=progress)
+    return np.log(found + _WALK_FLOOR)
 
 
 def _gamma(coarse: Coarse, shares: np.ndarray, numbers: np.ndarray) -> float:
@@ -229,7 +292,7 @@ def _gamma(coarse: Coarse, shares: np.ndarray, numbers: np.ndarray) -> float:
     return float((_SMOOTHING * width) ** -2)
 
 
-def _keep_within_reach(beliefs: Beliefs, scene: Scene, strokes: Strokes) -> None:
+def keep_within_reach(beliefs: Beliefs, scene: Scene, strokes: Strokes) -> None:
     """Clear, in place, a label's prior in the parts of the mask that hold no stroke of it."""
     if scene.valid is None:
         return

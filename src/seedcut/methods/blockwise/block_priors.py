@@ -18,7 +18,7 @@ from seedcut.methods.blockwise.overview import Overview
 from seedcut.methods.blockwise.scales import Ranges
 from seedcut.methods.blockwise.survey import Survey, largest_total, values_at
 from seedcut.methods.blockwise.tiling import Tiling
-from seedcut.methods.blockwise.volume import Crop, Volume, blank_scene
+from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors import marked, similar
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
@@ -117,35 +117,11 @@ def marked_priors(
     volume: Volume, survey: Survey, overview: Overview, parameters: WalkParameters
 ) -> BlockPriors:
     """The whole solve's own priors: it too estimates them on cells, here those of the overview."""
-    scene = blank_scene(volume.shape, volume.spacing)
-    scene.cache["coarse", parameters.edges] = _LeftCoarse(
-        overview.scene, overview.cell, volume.shape, overview.coverage
-    )
-    strokes = _Listed(np.zeros(0), survey.label_ids, survey.seed_voxels, survey.seed_numbers)
-    beliefs = marked.marked_beliefs(scene, strokes, parameters)
-    marked._keep_within_reach(beliefs, overview.scene, overview.strokes)
+    coarse = Coarse(overview.scene, overview.cell, volume.shape, overview.coverage)
+    seeds = marked.CoarseStrokes.of(coarse, volume.steps, survey.seed_voxels, survey.seed_numbers)
+    beliefs = marked.coarse_beliefs(coarse, seeds, parameters)
+    marked.keep_within_reach(beliefs, overview.scene, overview.strokes)
     return smooth_priors(beliefs.dense(survey.n_labels), overview.cell, beliefs.gamma)
-
-
-class _LeftCoarse(Coarse):
-    """Leaves the enlarging to each block."""
-
-    def interpolate(self, values: np.ndarray) -> np.ndarray:
-        return values
-
-    def repeat(self, values: np.ndarray) -> np.ndarray:
-        return values
-
-
-@dataclass(frozen=True, eq=False)
-class _Listed(Strokes):
-    """Strokes without an array of the volume's size."""
-
-    listed_numbers: np.ndarray
-
-    @property
-    def voxel_numbers(self) -> np.ndarray:
-        return self.listed_numbers
 
 
 def similar_priors(

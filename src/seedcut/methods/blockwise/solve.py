@@ -20,7 +20,7 @@ from seedcut.methods.blockwise.survey import Survey
 from seedcut.methods.segmentation import Segmentation
 from seedcut.parameters.cut import CutParameters
 from seedcut.parameters.walk import WalkParameters
-from seedcut.priors import marked
+from seedcut.priors.marked import most_blocks
 from seedcut.progress import Progress, stage
 
 # With a shape model, blocks keep within about a cell of the reduced result.
@@ -119,9 +119,5 @@ def _overview_cell(job: Job, plan: Plan) -> tuple[int, ...]:
     volume = job.volume
     if job.has_shape or getattr(job.parameters, "find", None) == "similar":
         return plan.tiling.cell
-    is_flat = sum(size > 1 for size in volume.shape) < 3
-    usual = max(
-        marked._IMAGE_BLOCKS if is_flat else marked._VOLUME_BLOCKS,
-        volume.size // marked._LARGEST_BLOCK,
-    )
-    return shrink_factors(volume.shape, volume.steps, min(usual, plan.most_prior_cells))
+    cells = min(most_blocks(volume.shape), plan.most_prior_cells)
+    return shrink_factors(volume.shape, volume.steps, cells)
