@@ -54,12 +54,6 @@ class Coarse:
         sized = zip(self.scene.spacing, self.fine_shape, strict=True)
         return math.prod(length for length, size in sized if size > 1)
 
-    @property
-    def finest_length(self) -> float:
-        """The coarse scene's unit of length, in the fine scene's."""
-        sized = zip(self.scene.spacing, self.scene.shape, strict=True)
-        return min((length for length, size in sized if size > 1), default=1.0)
-
     def blocks_of(self, voxels: np.ndarray) -> np.ndarray:
         """The flat index of the block that holds each flat fine voxel."""
         places = np.unravel_index(voxels, self.fine_shape)

@@ -49,12 +49,17 @@ class Scene:
         return self.channels.shape[1:]
 
     @property
+    def finest_length(self) -> float:
+        """The smallest spacing, among the axes that are longer than one voxel."""
+        sized = zip(self.spacing, self.shape, strict=True)
+        return min((length for length, size in sized if size > 1), default=1.0)
+
+    @property
     def steps(self) -> tuple[float, ...]:
         """The spacing in units of the finest axis, so that its unit changes nothing."""
-        sized = [(step, size > 1) for step, size in zip(self.spacing, self.shape, strict=True)]
-        finest = min((step for step, counts in sized if counts), default=1.0)
+        sized, finest = zip(self.spacing, self.shape, strict=True), self.finest_length
         # Rounded, so that 0.3 / 0.1 and 3 / 1 lead to the same decisions.
-        return tuple(round(step / finest, 6) if counts else 1.0 for step, counts in sized)
+        return tuple(round(length / finest, 6) if size > 1 else 1.0 for length, size in sized)
 
     def kept(self, key: Hashable, compute: Callable[[], Kept]) -> Kept:
         """Return what `compute` gives, calling it only the first time that `key` is asked for."""

@@ -262,7 +262,7 @@ def _remoteness(coarse: Coarse, seeds: CoarseStrokes, memory: MarkedMemory) -> n
         "even costs", lambda: step_costs(coarse, lambda _, length: _EVEN_COST * length)
     )
     nearest = Nearness.measure(costs, seeds.blocks, np.ones_like(seeds.blocks), 1, memory.by_steps)
-    unit = np.float32(coarse.finest_length / _EVEN_COST / seeds.reaches.max())
+    unit = np.float32(coarse.scene.finest_length / _EVEN_COST / seeds.reaches.max())
     return np.minimum(nearest.distances[0] * unit, 1, dtype=np.float32)
 
 

@@ -15,8 +15,9 @@ from seedcut.image.edges import Offset
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.image.weights import boundary_map, largest_step, typical_contrast
+from seedcut.methods.blockwise.sample import Sample
 from seedcut.methods.blockwise.scales import EdgeScales, Ranges, sample_contrast
-from seedcut.methods.blockwise.survey import Sample, Survey
+from seedcut.methods.blockwise.survey import Survey
 from seedcut.methods.blockwise.tiling import Tiling, cell_counts, cell_sums
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.parameters.walk import WalkParameters
@@ -81,12 +82,6 @@ class Overview:
             coverage = np.minimum(sums[0] / math.prod(cell), 1).astype(np.float32)
         strokes = _reduced_strokes(survey, volume, cell)
         return cls(scene, strokes, cell, coverage, EdgeScales(typical, largest))
-
-    @property
-    def step(self) -> float:
-        """The length of this scene's finest step, in the volume's finest steps."""
-        sized = zip(self.scene.spacing, self.scene.shape, strict=True)
-        return min((length for length, size in sized if size > 1), default=1.0)
 
 
 def _average(

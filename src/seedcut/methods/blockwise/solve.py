@@ -62,7 +62,7 @@ def solve_in_blocks(
     if job.has_shape:
         guided = solve_whole(overview.scene, overview.strokes, progress=stage(report, 0.2, 0.25))
         priors = block_priors.smooth_priors(
-            guided.probabilities, cell, _SHAPE_GAMMA / overview.step**2
+            guided.probabilities, cell, _SHAPE_GAMMA / overview.scene.finest_length**2
         )
     else:
         priors = _priors(job, walking, plan, survey, overview, stage(report, 0.2, 0.25))
