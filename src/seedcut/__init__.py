@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from seedcut.methods.segmentation import Segmentation as Segmentation
     from seedcut.methods.surface import segment_surface as segment_surface
     from seedcut.priors.intensity_model import IntensityModel as IntensityModel
-    from seedcut.priors.shape_model import ShapeModel as ShapeModel
+    from seedcut.priors.shape.model import ShapeModel as ShapeModel
     from seedcut.solvers.cut import solve_cut as solve_cut
     from seedcut.solvers.walk import solve_walk as solve_walk
 
@@ -26,7 +26,7 @@ _MODULE_OF = {
     "IntensityModel": "priors.intensity_model",
     "LiveSegmenter": "methods.live",
     "Segmentation": "methods.segmentation",
-    "ShapeModel": "priors.shape_model",
+    "ShapeModel": "priors.shape.model",
     "fill_slices": "methods.fill_slices",
     "graph_cut": "methods.graph_cut",
     "random_walker": "methods.random_walker",

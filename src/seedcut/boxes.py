@@ -108,3 +108,16 @@ def tiles_touching(box: Box, tile_shape: Sequence[int]) -> Iterator[tuple[int, .
 def tile_box(position: Sequence[int], tile_shape: Sequence[int]) -> Box:
     steps = zip(position, tile_shape, strict=True)
     return tuple(slice(index * size, (index + 1) * size) for index, size in steps)
+
+
+def spread_voxels(box: Box, shape: tuple[int, ...], count: int) -> np.ndarray:
+    """Pick the flat indices of about `count` voxels evenly from a box, the same on every call."""
+    sizes = np.array(shape_of(box))
+    stride = max(1.0, (np.prod(sizes, dtype=float) / count) ** (1 / len(box)))
+    cells = np.maximum(np.round(sizes / stride), 1).astype(int)
+    # One voxel from each cell, at a random place: a regular grid could miss a thin part.
+    positions = np.indices(tuple(cells)).reshape(len(box), -1).T
+    places = np.random.default_rng(0).integers(
+        positions * sizes // cells, (positions + 1) * sizes // cells
+    )
+    return np.ravel_multi_index(tuple((places + [side.start for side in box]).T), shape)

@@ -8,12 +8,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 from seedcut.image.scene import check_fits, check_scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.graph_cut import cut
 from seedcut.methods.memory import check_room_for
-from seedcut.methods.preview import Box, preview_stroke
+from seedcut.methods.preview import preview_stroke
 from seedcut.methods.random_walker import walk
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.shape_guidance import ShapeModels

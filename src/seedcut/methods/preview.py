@@ -1,16 +1,15 @@
 """A quick guess at what a new stroke changes, to show while the full result is on its way."""
 
-import math
-
 import numpy as np
 
+from seedcut import boxes
+from seedcut.boxes import Box
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.image.weights import walk_weights
 from seedcut.label_ids import number_labels
 from seedcut.parameters.base import Parameters
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
-from seedcut.priors.outline import Box, bounding_box
 from seedcut.solvers.walk import walk_probabilities
 
 _VOXELS = 100_000  # what a walk solves in a few hundredths of a second
@@ -33,7 +32,11 @@ def preview_stroke(
     sides = zip(view or [slice(None)] * seeds.ndim, seeds.shape, strict=True)
     seen = tuple(slice(*side.indices(size)[:2]) for side, size in sides)
     is_new = (seeds[seen] != 0) & (seeds[seen] != old_strokes.to_ids(old_strokes.numbers[seen]))
-    box = _box_round(bounding_box(is_new), seen, scene.shape) if is_new.any() else None
+    box = (
+        _box_round(boxes.placed(boxes.bounding_box(is_new), seen), seen, scene.shape)
+        if is_new.any()
+        else None
+    )
     if box is None:
         return None
 
@@ -50,10 +53,7 @@ def preview_stroke(
             faces[:1] += side.start > 0
             faces[-1:] += side.stop < size
     was = np.stack([old == number for number in range(1, len(ids) + 1)]).astype(np.float32)
-    weights = [
-        along[(*box[:axis], slice(box[axis].start, box[axis].stop - 1), *box[axis + 1 :])]
-        for axis, along in enumerate(walk_weights(scene, parameters))
-    ]
+    weights = boxes.weights_in(box, walk_weights(scene, parameters))
     weights = [np.ascontiguousarray(along) for along in weights]
     found = walk_probabilities(weights, numbers, len(ids), was * pull, tolerance=_TOLERANCE)
     # Only what the stroke wins changes, so the old outlines elsewhere do not flicker.
@@ -63,15 +63,10 @@ def preview_stroke(
 
 
 def _box_round(stroke: Box, seen: Box, shape: tuple[int, ...]) -> Box | None:
-    """The largest box round a stroke (placed within `seen`) that is still quick to solve."""
+    """The largest box round a stroke, and near what is `seen`, that is still quick to solve."""
+    limits = boxes.overlap(boxes.padded(seen, _DEPTH), boxes.whole(shape))
     for margin in _MARGINS:
-        box = tuple(
-            slice(
-                max(0, side.start + part.start - margin, side.start - _DEPTH),
-                min(size, side.start + part.stop + margin, side.stop + _DEPTH),
-            )
-            for part, side, size in zip(stroke, seen, shape, strict=True)
-        )
-        if math.prod(side.stop - side.start for side in box) <= _VOXELS:
+        box = boxes.overlap(boxes.padded(stroke, margin), limits)
+        if boxes.size_of(box) <= _VOXELS:
             return box
-    return box if math.prod(side.stop - side.start for side in box) <= 4 * _VOXELS else None
+    return box if boxes.size_of(box) <= 4 * _VOXELS else None

@@ -13,9 +13,9 @@ from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.walk_system import WalkSystem, likeliest
 from seedcut.parameters.shape import ShapeParameters
 from seedcut.priors.beliefs import Beliefs
-from seedcut.priors.object_fit import ObjectFit
 from seedcut.priors.regions import Regions
-from seedcut.priors.shape_model import ShapeModel
+from seedcut.priors.shape.model import ShapeModel
+from seedcut.priors.shape.object_fit import ObjectFit
 from seedcut.progress import Progress, stage
 
 ShapeModels = ShapeModel | Mapping[int, ShapeModel]

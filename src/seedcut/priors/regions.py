@@ -6,12 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from seedcut.boxes import Box, bounding_box, whole, widened
+from seedcut.boxes import Box, bounding_box, spread_voxels, whole, widened
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs, softmax
-from seedcut.priors.outline import spread_voxels
 
 # No term is ever certain, so that the others can overrule it.
 _START_FLOOR = 0.05

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from seedcut.priors.edge_pull import edge_pull
+from seedcut.priors.shape.edge_pull import edge_pull
 
 RADIUS = np.hypot(*(np.indices((140, 140)) - 69.5)).astype(np.float32)
 

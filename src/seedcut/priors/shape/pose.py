@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from seedcut.kernels import kernel, split_range
-from seedcut.priors.outline import Outline
+from seedcut.priors.shape.outline import Outline
 
 # Blur of the templates, in radii: wide to catch a rough start, then narrow to place it.
 _ROUGH_BLUR = 0.12

@@ -6,12 +6,12 @@ from scipy import ndimage
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.parameters.shape import ShapeParameters
-from seedcut.priors.blanks import find_blanks
-from seedcut.priors.edge_pull import edge_pull
-from seedcut.priors.outline import Outline
 from seedcut.priors.regions import Regions
-from seedcut.priors.shape_model import Placement, ShapeModel
-from seedcut.priors.window import Window
+from seedcut.priors.shape.blanks import find_blanks
+from seedcut.priors.shape.edge_pull import edge_pull
+from seedcut.priors.shape.model import Placement, ShapeModel
+from seedcut.priors.shape.outline import Outline
+from seedcut.priors.shape.window import Window
 
 # The prior stays this far from 0 and 1, which bounds how much of the image it can overrule.
 _PRIOR_FLOOR = 0.02

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from seedcut.boxes import Box, bounding_box, shape_of, widened
+from seedcut.boxes import bounding_box, spread_voxels, widened
 
 # A pose has a dozen unknowns at most, which this many voxels settle.
 _POINTS_PER_AXIS = 2_000
@@ -57,16 +57,3 @@ class Outline:
             weights = np.append(weights, np.full(len(picks), _SEED_SHARE / max(len(picks), 1)))
         order = rng.permutation(len(points))
         return points[order], values[order], weights[order]
-
-
-def spread_voxels(box: Box, shape: tuple[int, ...], count: int) -> np.ndarray:
-    """Pick the flat indices of about `count` voxels evenly from a box, the same on every call."""
-    sizes = np.array(shape_of(box))
-    stride = max(1.0, (np.prod(sizes, dtype=float) / count) ** (1 / len(box)))
-    cells = np.maximum(np.round(sizes / stride), 1).astype(int)
-    # One voxel from each cell, at a random place: a regular grid could miss a thin part.
-    corners = np.indices(tuple(cells)).reshape(len(box), -1).T
-    places = np.random.default_rng(0).integers(
-        corners * sizes // cells, (corners + 1) * sizes // cells
-    )
-    return np.ravel_multi_index(tuple((places + [side.start for side in box]).T), shape)

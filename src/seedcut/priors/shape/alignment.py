@@ -5,8 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from seedcut.priors.outline import Outline
-from seedcut.priors.pose import Templates, homogeneous, moments, rotation_of, search_pose, to_grid
+from seedcut.priors.shape.outline import Outline
+from seedcut.priors.shape.pose import (
+    Templates,
+    homogeneous,
+    moments,
+    rotation_of,
+    search_pose,
+    to_grid,
+)
 from seedcut.progress import Progress
 
 # The grid's size: fine enough for a horse's legs, small enough for hundreds of volumes.

@@ -3,7 +3,7 @@ import pytest
 from drawn_shapes import FAMILIES, draw, examples, overlap
 
 from seedcut import Cancelled, InputError, ShapeModel
-from seedcut.priors.outline import Outline
+from seedcut.priors.shape.outline import Outline
 from seedcut.storage import save_archive
 
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from seedcut.image.scene import check_scene
 from seedcut.image.strokes import check_strokes
-from seedcut.priors.blanks import find_blanks
+from seedcut.priors.shape.blanks import find_blanks
 
 
 def blanks_of(image):

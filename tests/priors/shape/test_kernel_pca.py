@@ -1,6 +1,6 @@
 import numpy as np
 
-from seedcut.priors.kernel_pca import ShapeSpace
+from seedcut.priors.shape.kernel_pca import ShapeSpace
 
 
 def test_pre_image_matches_the_worked_example():

@@ -14,10 +14,10 @@ from seedcut.boxes import bounding_box
 from seedcut.errors import InputError
 from seedcut.image.scene import check_spacing, real_array
 from seedcut.label_ids import number_labels
-from seedcut.priors.alignment import align
-from seedcut.priors.kernel_pca import ShapeSpace
-from seedcut.priors.outline import Outline
-from seedcut.priors.pose import Templates, homogeneous, refine_pose, search_pose, to_grid
+from seedcut.priors.shape.alignment import align
+from seedcut.priors.shape.kernel_pca import ShapeSpace
+from seedcut.priors.shape.outline import Outline
+from seedcut.priors.shape.pose import Templates, homogeneous, refine_pose, search_pose, to_grid
 from seedcut.progress import Progress, stage
 from seedcut.storage import PathLike, open_archive, save_archive
 
