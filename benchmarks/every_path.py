@@ -121,7 +121,7 @@ def panel(voxels):
 
     def run():
         viewer = ViewerModel()
-        viewer.add_image(image)
+        viewer.add_image(image, name="image")
         viewer.add_labels(seeds, name="seeds")
         opened = SegmentPanel(viewer)
         opened.running.run_button.native.click()
