@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from blobs import CENTRES, EndlessImage, ball, dice, discs, picture_of, strokes_round
+from skimage.segmentation import find_boundaries
 
 import seedcut
 from seedcut import boxes
@@ -101,10 +102,12 @@ def test_every_frame_follows_an_object_and_restarts_from_later_strokes():
     assert dice(sum(whole_labels(outcome, masks.shape) for outcome in outcomes), masks) > 0.97
 
 
-def track(masks, centre, noise):
+def track(masks, centre, noise, look=lambda mask: mask):
     seeds = np.zeros(masks.shape, np.uint8)
     seeds[0] = strokes_round(centre, shape=masks.shape[1:])
-    image = masks + np.random.default_rng(0).normal(0, noise, masks.shape)
+    image = np.stack([look(mask) for mask in masks]) + np.random.default_rng(0).normal(
+        0, noise, masks.shape
+    )
     outcomes = list(segment_every_frame(job_for(image, time_axis=0), Marks.read(seeds)))
     found = sum(whole_labels(outcome, masks.shape) for outcome in outcomes)
     return found, [outcome.frame for outcome in outcomes if outcome.lost]
@@ -119,9 +122,17 @@ def test_every_frame_follows_a_fast_object_until_it_vanishes(step, noise):
     assert lost_in == [4] and not found[4:].any()
 
 
+def test_a_cell_that_shows_only_its_membrane_is_followed_until_it_vanishes():
+    masks = np.stack([ball((40, 110), (20, 20 + 15 * at)) & (at < 3) for at in range(5)])
+    found, lost_in = track(masks, (20, 20), 0.1, look=find_boundaries)
+    assert min(map(dice, found[:3], masks[:3])) > 0.8
+    assert lost_in == [3] and not found[3:].any()
+
+
 def test_a_track_does_not_jump_to_a_neighbour():
     own = np.stack([ball((40, 80), (20, 26 - 3 * at)) & (at < 3) for at in range(4)])
-    found, lost_in = track(own | ball((40, 80), (20, 49)), (20, 26), 0.1)
+    other = np.stack([ball((40, 80), (20, 55 - 4 * at)) for at in range(4)])
+    found, lost_in = track(own | other, (20, 26), 0.1)
     assert dice(found, own) > 0.95 and lost_in == [3]
 
 

@@ -15,6 +15,8 @@ _REACH = 3  # inner radii
 _RIM = 3  # voxels of the surroundings that are matched with an object
 _COST_OF_REACH = 0.5  # so that the nearest of several likenesses wins
 _LEAST_CORE = 1 / 3  # of the core must still look like the object
+_DISTINCT = 0.75  # of the surroundings must be unlike an object for its colour to identify it
+_LEAST_CORRELATION = 0.5
 _UNLIKE = 2.0  # tolerances; a voxel that differs by more is simply something else
 
 
@@ -54,10 +56,19 @@ def follow(
         is_part, is_core = depths > 0, depths >= PLAY * depth.max()
         near = (slice(None), *window)
         then, now = _unlikeness(raw[near], old[near], new[near], is_part, is_core)
-        shift = _best_shift(then, now, boxes.within(box, window), reach.astype(int))
+        shift = _best_shift(then, now, is_part, reach.astype(int))
         there, core = (ndimage.shift(mask, shift, order=0) for mask in (is_part, is_core))
-        # What looked like the object already, and was no part of it, is a neighbour.
-        fits = (now <= 1) & (is_part | (then > 1))
+        if not core.any():
+            continue
+        # A match that leads back to something else is a neighbour.
+        back = _best_shift(now, then, there, reach.astype(int))
+        if not (ndimage.shift(core, back, order=0) & is_part).any():
+            continue
+        # Where its colour is common round it, as inside a membrane, its pattern must match too.
+        is_common = np.count_nonzero(then[~is_part] > 1) < _DISTINCT * np.count_nonzero(~is_part)
+        if is_common and not _matches(old[near], new[near], is_part, shift):
+            continue
+        fits = now <= 1
         if np.count_nonzero(core & fits) >= _LEAST_CORE * np.count_nonzero(is_core):
             moved[window][there] = labels[window][is_part][0]
             is_alike[window][there] = fits[there]
@@ -84,11 +95,25 @@ def _unlikeness(
     return distances.clip(max=_UNLIKE)
 
 
-def _best_shift(then: np.ndarray, now: np.ndarray, box: Box, reach: np.ndarray) -> np.ndarray:
-    """Find the shift of `box` with the least mean squared difference between the frames."""
+def _matches(old: np.ndarray, new: np.ndarray, is_part: np.ndarray, shift: np.ndarray) -> bool:
+    """Whether the part and its rim in `old` correlate with `new` at `shift`."""
+    from scipy import ndimage
+
+    places = np.argwhere(ndimage.maximum_filter(is_part, 2 * _RIM + 1))
+    moved = (places + shift).clip(0, np.array(is_part.shape) - 1)
+    first, second = old[:, *places.T], new[:, *moved.T]
+    first, second = (one - one.mean(axis=1, keepdims=True) for one in (first, second))
+    scale = np.linalg.norm(first) * np.linalg.norm(second)
+    return bool((first * second).sum() > _LEAST_CORRELATION * scale)
+
+
+def _best_shift(
+    then: np.ndarray, now: np.ndarray, mask: np.ndarray, reach: np.ndarray
+) -> np.ndarray:
+    """Find the shift of `mask` with the least mean squared difference between the frames."""
     from scipy.signal import correlate
 
-    box = boxes.overlap(boxes.padded(box, _RIM), boxes.whole(then.shape))
+    box = boxes.overlap(boxes.padded(boxes.bounding_box(mask), _RIM), boxes.whole(then.shape))
     template = then[box]
     padded = np.pad(now, [(side, side) for side in reach], constant_values=_UNLIKE)
     searched = padded[boxes.box_from(boxes.corners(box)[0], boxes.corners(box)[1] + 2 * reach)]
