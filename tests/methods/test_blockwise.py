@@ -11,8 +11,13 @@ import zarr
 from scipy import ndimage
 
 from seedcut import Cancelled, InputError, IntensityModel, ShapeModel, graph_cut, random_walker
+from seedcut.image.scene import check_scene
 from seedcut.io import read_labels, write_labels
+from seedcut.methods.blockwise.survey import Survey
+from seedcut.methods.blockwise.tiling import Tiling
+from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.memory import check_budget
+from seedcut.progress import stage
 
 SMALL = "12MB"
 
@@ -243,3 +248,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result():
         assert cluster.scheduler.n_tasks > 20
     np.testing.assert_array_equal(found.labels, wanted.labels)
     np.testing.assert_array_equal(found.probabilities, wanted.probabilities)
+
+
+@pytest.mark.parametrize("has_mask", [False, True])
+def test_blocks_quieten_noisy_channels_as_the_whole_does(has_mask):
+    image, seeds, _ = blobs()
+    noise = np.random.default_rng(1).normal(size=(4, *image.shape)).astype(np.float32)
+    mask = np.indices(image.shape).sum(axis=0) > 60 if has_mask else None
+    image = np.stack([image, *noise])
+    volume = Volume.of(image, seeds, None, 0, mask, None)
+    tiling = Tiling.fitting(volume.shape, volume.steps, (2, 2), 20_000)
+    ranges = Survey.of(volume, tiling, None, stage(None)).ranges
+    whole = check_scene(image, channel_axis=0, mask=mask).channels
+    spreads = whole.std(axis=(1, 2))
+    assert spreads[1:].max() < 0.1 * spreads[0]
+    np.testing.assert_allclose(ranges.scaled(image, mask).std(axis=(1, 2)), spreads, rtol=0.1)

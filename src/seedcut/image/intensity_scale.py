@@ -37,6 +37,21 @@ def rescaled(
     return scaled
 
 
+def channel_gains(here: np.ndarray, beside: np.ndarray) -> np.ndarray:
+    """A factor for each channel, below 1 if it is nearly all noise beside one that is not.
+
+    `here` is a sample of the rescaled channels, shaped (n_channels, n), and `beside` holds a
+    neighbour of each of its voxels.
+    """
+    here, beside = (values - values.mean(axis=1, keepdims=True) for values in (here, beside))
+    # Structure makes neighbours alike. Less than chance could give counts as none.
+    correlation = (here * beside).mean(axis=1) / np.maximum(here.var(axis=1), 1e-12)
+    structure = np.maximum(correlation - 3 / np.sqrt(here.shape[1]), 0)
+    if structure.max() <= 0.1:
+        return np.ones(len(here))
+    return np.sqrt(4 * structure / structure.max()).clip(0.05, 1)
+
+
 @kernel
 def _tame_outliers(start: int, stop: int, values: np.ndarray) -> None:
     """Compress what lies beyond 0..1. Clipping would erase a small bright object."""

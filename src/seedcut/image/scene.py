@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from seedcut.errors import InputError
-from seedcut.image.intensity_scale import rescaled, usual_range
+from seedcut.image.intensity_scale import channel_gains, rescaled, usual_range
 from seedcut.image.resample import blur
 
 Kept = TypeVar("Kept")
@@ -185,12 +185,7 @@ def _quieten_noise(channels: np.ndarray, valid: np.ndarray | None) -> None:
     """Scale down, in place, channels that are nearly all noise beside one that is not."""
     flat = channels.reshape(len(channels), -1)
     voxels = sample_voxels(channels.shape[1:], valid)
-    here, beside = (flat[:, at] - flat[:, at].mean(1, keepdims=True) for at in (voxels, voxels - 1))
-    # Structure makes neighbours alike. Less than chance could give counts as none.
-    correlation = (here * beside).mean(axis=1) / np.maximum(here.var(axis=1), 1e-12)
-    structure = np.maximum(correlation - 3 / np.sqrt(len(voxels)), 0)
-    if structure.max() > 0.1:
-        flat *= np.sqrt(4 * structure / structure.max()).clip(0.05, 1)[:, np.newaxis]
+    flat *= channel_gains(flat[:, voxels], flat[:, voxels - 1])[:, np.newaxis]
 
 
 def _on_own_scale(source: np.ndarray, valid: np.ndarray | None) -> np.ndarray:

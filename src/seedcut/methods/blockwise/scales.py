@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from seedcut.image.edges import Offset, face_offsets
-from seedcut.image.intensity_scale import rescaled, usual_range
+from seedcut.image.intensity_scale import channel_gains, rescaled, usual_range
 from seedcut.image.scene import Scene, sample_voxels
 from seedcut.image.weights import (
     conductances,
@@ -22,20 +22,35 @@ from seedcut.parameters.walk import WalkParameters
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """The values that become 0 and 1: a row per channel, then one for any boundary map."""
+    """The values that become 0 and 1: a row per channel, then one for any boundary map.
+
+    `gains` holds the factor that then quietens each channel.
+    """
 
     limits: np.ndarray
+    gains: np.ndarray
     spacing: tuple[float, ...]
     largest_prior: float
 
     @classmethod
     def of(
-        cls, sample: np.ndarray, extremes: np.ndarray, volume: Volume, largest_prior: float
+        cls,
+        sample: np.ndarray,
+        beside: np.ndarray,
+        extremes: np.ndarray,
+        volume: Volume,
+        largest_prior: float,
     ) -> Self:
+        """`beside` holds the channels at a neighbour of each sampled voxel, or NaN if invalid."""
         limits = np.array([usual_range(values) for values in sample])
         missed = limits[:, 0] == limits[:, 1]  # the sample missed whatever the image holds
         limits[missed] = np.stack([extremes.min(axis=1), extremes.max(axis=1)], axis=1)[missed]
-        return cls(limits, volume.spacing, largest_prior)
+        ranges = limits[: len(beside)].tolist()
+        gains = channel_gains(
+            rescaled(sample[: len(beside)], ranges, None),
+            rescaled(beside, ranges, np.isfinite(beside[0])),
+        )
+        return cls(limits, gains, volume.spacing, largest_prior)
 
     def scene(self, crop: Crop) -> Scene:
         boundaries = None
@@ -46,7 +61,10 @@ class Ranges:
         return Scene(crop.source, channels, crop.valid, self.spacing, boundaries)
 
     def scaled(self, source: np.ndarray, valid: np.ndarray | None = None) -> np.ndarray:
-        return rescaled(source, self.limits[: len(source)].tolist(), valid)
+        channels = rescaled(source, self.limits[: len(source)].tolist(), valid)
+        for index in np.flatnonzero(self.gains < 1):
+            channels[index] *= self.gains[index]
+        return channels
 
 
 @dataclass(frozen=True, eq=False)

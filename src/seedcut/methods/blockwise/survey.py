@@ -95,8 +95,9 @@ class Survey:
         numbers = [label_ids.tolist().index(label) + 1 for label in sorted(seeds)]
         sample = np.hstack(picked) if min(shares.values()) == 1 else values.columns
         sample = sample[:, np.argsort(sample[-1])]
+        mapped, beside = np.split(sample[:-1], [-volume.n_channels])
         return cls(
-            Ranges.of(sample[:-1], np.hstack(extremes), volume, largest_prior),
+            Ranges.of(mapped, beside, np.hstack(extremes), volume, largest_prior),
             sample[-1].astype(np.intp),
             sample[: volume.n_channels],
             label_ids,
@@ -186,7 +187,12 @@ def _first_look(
         return np.ravel_multi_index(tuple(np.unravel_index(voxels, crop.shape) + corner), shape)
 
     def columns(voxels: np.ndarray) -> np.ndarray:
-        return np.array([*(each.reshape(-1)[voxels] for each in maps), in_volume(voxels)], float)
+        """Rows: each map, each channel at the voxel before, and the flat index in the volume."""
+        before = np.unravel_index(np.maximum(voxels - 1, 0), crop.shape)
+        is_valid = True if crop.valid is None else crop.valid[before]
+        beside = np.where(is_valid, crop.source[:, *before].astype(float), np.nan)
+        here = (each.reshape(-1)[voxels] for each in maps)
+        return np.array([*here, *beside, in_volume(voxels)], float)
 
     n_valid = int(np.prod(crop.shape) if crop.valid is None else crop.valid.sum())
     wanted = np.zeros(0, int) if places is None else np.ravel_multi_index(tuple(places), crop.shape)
