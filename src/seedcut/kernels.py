@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numba
+from numba.core.caching import FunctionCache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,12 +30,20 @@ _SMALLEST_SHARED_JOB = 40_000
 _this_thread = threading.local()
 
 
+class _OptionalCache(FunctionCache):
+    """On a full disk, the kernel is compiled again at the next start."""
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, code)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first call, and keep the machine code on disk."""
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     # With no writable cache folder numba raises; a slower start is the better outcome.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)  # as `enable_caching` does
     return compiled
 
 
