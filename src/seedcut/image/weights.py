@@ -172,7 +172,7 @@ def typical_contrast(contrast: np.ndarray, valid: np.ndarray | None) -> float:
         else contrast.max(initial=0)
     )
     # In an image without noise the only steps are its edges, which must not pass for typical.
-    rarity = np.clip(4 * len(steps) / max(len(sample), 1), 0.1, 1) ** 2
+    rarity = np.clip(4 * len(steps) / max(len(sample), 1), 0.3, 1) ** 2
     return float(mean * rarity) or 1.0
 
 
