@@ -7,7 +7,7 @@ from seedcut import ShapeModel, graph_cut
 
 
 def test_the_first_format_opens_and_restores_a_hidden_arm():
-    model = ShapeModel.load(Path(__file__).with_name("shape-format-1.model"))
+    model = ShapeModel.load(Path(__file__).with_name("format-1.model"))
     cross = draw("cross")
     image = np.random.default_rng(0).normal(cross, 0.1)
     image[:, 60:] = 0
