@@ -58,7 +58,7 @@ def test_repeated_walks_match_a_direct_solve(shape, beta, kept, deep_hierarchy):
     weights = contrast_weights(blobs(rng, shape), beta)
     weights = [along * (rng.random(along.shape) < kept) for along in weights]
     shares = rng.random((3, *shape), np.float32) * (rng.random(shape) < 0.2)
-    walk = RepeatedWalk(1e-4)
+    walk = RepeatedWalk(1e-5)  # a reused hierarchy understates the error that is left
     for gamma in (0, 0, 0, 1e-3, 1.9e-3, 6e-4, 1, 0):  # within the hierarchy's range, and not
         numbers = scattered_seeds(rng, shape, 3, each=rng.integers(1, 20))
         numbers.reshape(-1)[: rng.integers(numbers.size // 4)] = 2  # whole aggregates of seeds

@@ -154,8 +154,9 @@ def sample_voxels(shape: tuple[int, ...], valid: np.ndarray | None) -> np.ndarra
     """Pick the flat indices of up to `SAMPLE_SIZE` valid voxels, the same on every call."""
     candidates = None if valid is None else np.flatnonzero(valid)
     count = int(np.prod(shape)) if candidates is None else len(candidates)
-    picks = np.arange(count)
-    if count > SAMPLE_SIZE:
+    if count <= SAMPLE_SIZE:
+        picks = np.arange(count)
+    else:
         # One voxel from each run, at a random place: a fixed stride could follow one column.
         starts = np.arange(SAMPLE_SIZE + 1) * count // SAMPLE_SIZE
         picks = np.random.default_rng(0).integers(starts[:-1], starts[1:])
