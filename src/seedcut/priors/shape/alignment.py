@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage
 
 from seedcut.priors.shape.outline import Outline
 from seedcut.priors.shape.pose import (
@@ -44,6 +43,8 @@ def align(outlines: Sequence[Outline], progress: Progress) -> np.ndarray:
 
 def _object_points(outline: Outline) -> np.ndarray:
     """The physical positions of the voxels on the object's surface."""
+    from scipy import ndimage
+
     inside = outline.inside > 0
     return np.argwhere(inside & ~ndimage.binary_erosion(inside)) * np.array(outline.spacing)
 
@@ -88,6 +89,8 @@ def _on_common_grid(
 
 
 def _resampled(outline: Outline, pose: np.ndarray, grid: tuple[int, ...]) -> np.ndarray:
+    from scipy import ndimage
+
     values = outline.inside
     voxels_per_cell = 1 / np.linalg.norm(pose[:-1, :-1] * outline.spacing, axis=0)
     if voxels_per_cell.max() >= 2:  # or parts thinner than a cell would fall between two

@@ -1,7 +1,6 @@
 """Finding the parts of an image that show nothing: filled in, dropped out or saturated."""
 
 import numpy as np
-from scipy import ndimage
 
 from seedcut.image.edges import edge_ends, face_offsets
 from seedcut.image.scene import Scene
@@ -17,6 +16,8 @@ def find_blanks(scene: Scene, strokes: Strokes, number: int, size: int) -> np.nd
     A value that lies flat under a stroke has a known meaning and is no blank. Nor is anything if
     the object itself is flat, as in a drawing. Returns None if there are no blanks.
     """
+    from scipy import ndimage
+
     flat = np.ones(scene.shape, bool) if scene.valid is None else scene.valid.copy()
     for offset in face_offsets(len(scene.shape)):
         here, there = edge_ends(offset)

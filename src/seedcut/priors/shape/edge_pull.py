@@ -6,7 +6,6 @@ faces, and so which gradients belong to it.
 """
 
 import numpy as np
-from scipy import ndimage
 
 from seedcut.boxes import bounding_box, widened
 from seedcut.image.resample import blur
@@ -34,6 +33,8 @@ def edge_pull(
     lead, prior, seen : ndarray of shape (*shape)
         The object's score over its rivals', its fitted shape, and where the image shows anything.
     """
+    from scipy import ndimage
+
     pull = np.zeros_like(lead)
     if not (prior > 0.5).any():
         return pull
@@ -67,6 +68,8 @@ def edge_pull(
 
 def _gradient(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Central differences along each axis, times its `scale`: (ndim, *shape)."""
+    from scipy import ndimage
+
     return np.stack(
         [
             ndimage.correlate1d(values, [-factor / 2, 0, factor / 2], axis, mode="nearest")

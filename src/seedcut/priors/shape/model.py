@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from seedcut.boxes import bounding_box
 from seedcut.errors import InputError
@@ -39,6 +38,8 @@ class Placement:
 
     def draw(self, shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
         """Return the shape on an image's voxels, as float32 from 0 to 1."""
+        from scipy import ndimage
+
         matrix = self.pose * (*spacing, 1)
         return ndimage.affine_transform(self.shape, matrix, output_shape=shape, order=1)
 
@@ -98,6 +99,8 @@ class ShapeModel:
         progress: Progress | None = None,
     ) -> Self:
         """Learn a model from one label image, in which every id but 0 is an example."""
+        from scipy import ndimage
+
         numbers, ids, _ = number_labels(np.atleast_1d(labels))
         _check_count(len(ids))
         boxes = ndimage.find_objects(numbers)

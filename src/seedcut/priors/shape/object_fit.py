@@ -1,7 +1,6 @@
 """Following one label's object with its shape model, from round to round."""
 
 import numpy as np
-from scipy import ndimage
 
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
@@ -122,6 +121,7 @@ def _trust(
     window: Window, inside: np.ndarray, expected: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
     """Weigh each block so that what hides or touches the object does not drag the fit."""
+    from scipy import ndimage
 
     def local_mean(values: np.ndarray, radius: float) -> np.ndarray:
         reach = (radius * window.size // window.steps).astype(int) + 1

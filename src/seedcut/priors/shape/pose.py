@@ -8,7 +8,6 @@ from functools import cache
 from itertools import islice, permutations, product
 
 import numpy as np
-from scipy import ndimage
 
 from seedcut.kernels import kernel, split_range
 from seedcut.priors.shape.outline import Outline
@@ -78,6 +77,8 @@ def to_grid(
     values: np.ndarray, spacing: tuple[float, ...], pose: np.ndarray, grid: tuple[int, ...]
 ) -> np.ndarray:
     """Resample an image's array on the template's grid; 0 beyond the image."""
+    from scipy import ndimage
+
     matrix = np.linalg.inv(pose * (*spacing, 1))
     return ndimage.affine_transform(
         values, matrix, output_shape=grid, output=np.float32, order=1, mode="grid-constant"
@@ -115,6 +116,8 @@ def rotation_of(poses: np.ndarray) -> np.ndarray:
 
 def _table(shapes: np.ndarray, blur: float) -> np.ndarray:
     """Stack each blurred shape with its slopes: (n_templates, *grid, 1 + ndim)."""
+    from scipy import ndimage
+
     axes = tuple(range(1, shapes.ndim))
     smooth = ndimage.gaussian_filter(shapes, max(blur, 0.6), mode="constant", axes=axes, truncate=3)
     return np.stack([smooth, *(np.gradient(smooth, axis=axis) for axis in axes)], axis=-1)
