@@ -90,6 +90,26 @@ def test_warm_solves_equal_pymaxflow(shape, full):
         assert found == pytest.approx(best, rel=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(90_001,), (500, 301), (64, 64, 64), (9, 130, 131)])
+@pytest.mark.parametrize("full", [False, True])
+def test_local_changes_of_cost_end_where_a_cold_solve_does(shape, full):
+    """Most blocks then stay as they are, and those that are swept lie among them."""
+    rng = np.random.default_rng(0)
+    offsets, weights = random_lattice(rng, "ties", shape, full)
+    cost = rng.integers(-3, 4, shape) + 4.0 * np.sign(np.indices(shape)[-1] % 50 - 25)
+    solver = LatticeCut(shape, offsets, weights)
+    last = solver.solve(cost)
+    for size in (3000, 40, 20_000):
+        table, codes = np.r_[0, rng.integers(-60, 61, 9)] * 1.0, np.zeros(shape, np.uint16)
+        start = rng.integers(cost.size - size)
+        codes.flat[start : start + size] = rng.integers(1, 10, size)
+        cost = cost + table[codes]
+        mask = solver.solve(cost) if size == 40 else solver.solve_with_added(table, codes)
+        np.testing.assert_array_equal(mask, LatticeCut(shape, offsets, weights).solve(cost))
+        assert (mask != last).any()
+        last = mask
+
+
 def test_ties_go_to_the_smallest_mask():
     rng = np.random.default_rng(0)
     masks = np.array(list(itertools.product([False, True], repeat=9))).reshape(-1, 3, 3)

@@ -4,23 +4,25 @@ from collections.abc import Mapping
 from functools import cached_property, partial
 
 import numpy as np
-from scipy import ndimage
 
-from seedcut.boxes import Box, bounding_box, inner_edges, placed, shape_of, whole, widened
+from seedcut import boxes
+from seedcut.boxes import Box
 from seedcut.image.capacities import cut_capacities
 from seedcut.image.edges import Offset, edge_ends
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
+from seedcut.methods.shape_guidance import Solve
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.regions import Regions
-from seedcut.progress import Progress
+from seedcut.progress import Progress, stage
 from seedcut.solvers.cut import LatticeCut
-from seedcut.solvers.expansion import best_expansion, sweep_labels
+from seedcut.solvers.expansion import best_expansion
 
 # In one round a label expands at most this share of its extent beyond where it is.
 _REACH = 0.3
-# Each round starts from the last one's labels, so what is left over is not lost.
-_SWEEPS = 2
+# A boundary saves about `lam` at most by moving, so it will not cross this many voxels that each
+# cost more than their share of that.
+_DEPTH = 4
 _NO_LABEL_SCORE = -1e8
 
 
@@ -30,7 +32,7 @@ class CutSystem:
     def __init__(
         self, scene: Scene, parameters: CutParameters, typical: Mapping[Offset, float] | None = None
     ) -> None:
-        self._shape = scene.shape
+        self._shape, self._lam = scene.shape, parameters.lam
         self._offsets, self._capacities = cut_capacities(scene, parameters, typical)
 
     @classmethod
@@ -46,67 +48,88 @@ class CutSystem:
     def _lattice(self) -> LatticeCut:
         return LatticeCut(self._shape, self._offsets, self._capacities)
 
-    def solve(
-        self, strokes: Strokes, regions: Regions, numbers: np.ndarray, progress: Progress
-    ) -> np.ndarray:
-        """Return the label numbers of least energy; with over two labels, expanding `numbers`."""
-        if strokes.n_labels > 2:
-            found = self._expand(strokes, regions, numbers, progress)
-        else:
-            cost = regions.score(1)
-            cost -= regions.score(2)
-            cost.reshape(-1)[strokes.voxels] = np.where(strokes.voxel_numbers == 2, -np.inf, np.inf)
-            found = self._lattice.solve(cost, progress) + np.uint8(1)
-        return found * regions.decided
+    def rounds(self, strokes: Strokes) -> Solve:
+        """Return the solver for the rounds of one run, whose regions share their first estimate.
 
-    def _expand(
+        With two labels it finds the least energy. With more it expands each of the last labels.
+        """
+        last_looks: np.ndarray | None = None
+
+        def cut_in_two(regions: Regions, _: np.ndarray, progress: Progress) -> np.ndarray:
+            nonlocal last_looks
+            looks = np.subtract(*regions.looks, dtype=np.float64)
+            if last_looks is None or regions.guided:
+                cost = regions.lead()
+                is_second = strokes.voxel_numbers == 2
+                cost.reshape(-1)[strokes.voxels] = np.where(is_second, -np.inf, np.inf)
+                mask = self._lattice.solve(cost, progress)
+            else:  # only the densities have changed
+                mask = self._lattice.solve_with_added(looks - last_looks, regions.codes, progress)
+            last_looks = None if regions.guided else looks
+            numbers = mask.view(np.uint8)
+            numbers += 1
+            numbers *= regions.decided
+            return numbers
+
+        return cut_in_two if strokes.n_labels == 2 else partial(self._expand_each, strokes)
+
+    def _expand_each(
         self, strokes: Strokes, regions: Regions, numbers: np.ndarray, progress: Progress
     ) -> np.ndarray:
-        """Alpha-expansion, each label within a box, so that hundreds of small ones stay cheap."""
+        """Expand each label once, within a box, so that hundreds of small ones stay cheap.
+
+        The next round starts from these labels, so what a second sweep would gain is not lost.
+        """
+        from scipy import ndimage
+
         numbers = numbers.copy()
         held = np.full(self._shape, _NO_LABEL_SCORE, np.float32)  # the score of each voxel's label
-        boxes = []
-        for number, box in enumerate(ndimage.find_objects(numbers), start=1):
+        extents = ndimage.find_objects(numbers)
+        for number, box in enumerate(extents, start=1):
             np.copyto(held[box], regions.score(number, box), where=numbers[box] == number)
-            boxes.append(widened(box, self._shape, _REACH))
         is_fixed = (strokes.numbers > 0) | ~regions.decided
 
-        def expand(index: int, report: Progress) -> bool:
-            number, box = index + 1, boxes[index]
+        for number, box in enumerate(extents, start=1):
+            report = stage(progress, (number - 1) / len(extents), number / len(extents))
+            report(0)
             if number in regions.guided:  # a shape may call for a part far from the rest
-                box = whole(self._shape)
-            could_change = (numbers[box] != number) & ~is_fixed[box]
-            if not could_change.any():
-                return False
-            box = self._worth_cutting(box, could_change)
+                box = boxes.whole(self._shape)
+            box = boxes.widened(boxes.widened(box, self._shape, _REACH), self._shape, 0)
             score = regions.score(number, box)
-            extra = np.where(is_fixed[box] | self._rim(box), np.inf, held[box] - score)
-            edges = [
-                (*edge_ends(offset), capacity[inner_edges(box, offset)])
-                for offset, capacity in zip(self._offsets, self._capacities, strict=True)
-            ]
-            cut = partial(self._cut_box, report)
-            taken = best_expansion(numbers[box], number, extra, edges, cut)
-            numbers[box][taken], held[box][taken] = number, score[taken]
-            return bool(taken.any())
-
-        sweep_labels(expand, strokes.n_labels, _SWEEPS, progress)
+            extra = np.where(is_fixed[box], np.float32(np.inf), held[box] - score)
+            part = self._worth_cutting(numbers[box] == number, extra)
+            if part is not None:
+                box = boxes.placed(part, box)
+                taken = self._expand(numbers[box].copy(), number, extra[part].copy(), box, report)
+                np.copyto(numbers[box], number, where=taken)
+                np.copyto(held[box], score[part], where=taken)
+        numbers *= regions.decided
         return numbers
 
-    def _worth_cutting(self, box: Box, could_change: np.ndarray) -> Box:
-        """Shrink a box to the voxels that could change and their neighbours."""
-        return widened(placed(bounding_box(could_change), box), self._shape, 0)
+    def _worth_cutting(self, has_label: np.ndarray, extra: np.ndarray) -> Box | None:
+        """Find the box of the voxels that could take a label, and of their neighbours."""
+        whole = boxes.whole(extra.shape)
+        core = boxes.bounding_box(has_label | (extra <= self._lam / _DEPTH))
+        near = boxes.overlap(boxes.padded(core, _DEPTH), whole)
+        could_change = ~has_label[near] & (extra[near] < np.inf)
+        if not could_change.any():
+            return None
+        changing = boxes.placed(boxes.bounding_box(could_change), near)
+        return boxes.overlap(boxes.padded(changing, 1), near)
 
-    def _rim(self, box: Box) -> np.ndarray:
-        """Mark the voxels of a box that have neighbours outside it."""
-        rim = np.zeros(shape_of(box), bool)
-        for axis, (side, size) in enumerate(zip(box, self._shape, strict=True)):
-            faces = np.moveaxis(rim, axis, 0)
-            faces[0] |= side.start > 0
-            faces[-1] |= side.stop < size
-        return rim
-
-    def _cut_box(
-        self, progress: Progress, weights: list[np.ndarray], cost: np.ndarray
+    def _expand(
+        self, numbers: np.ndarray, number: int, extra: np.ndarray, box: Box, progress: Progress
     ) -> np.ndarray:
-        return LatticeCut(cost.shape, self._offsets, weights).solve(cost, progress)
+        """Return the voxels of `box` that one label takes. The arrays cover that box."""
+        for axis, (side, size) in enumerate(zip(box, self._shape, strict=True)):
+            faces = extra.swapaxes(axis, 0)  # a voxel with neighbours outside the box must stay
+            faces[: side.start > 0] = faces[len(faces) - (side.stop < size) :] = np.inf
+        edges = [
+            (*edge_ends(offset), capacity[boxes.inner_edges(box, offset)])
+            for offset, capacity in zip(self._offsets, self._capacities, strict=True)
+        ]
+
+        def cut(weights: list[np.ndarray], cost: np.ndarray) -> np.ndarray:
+            return LatticeCut(cost.shape, self._offsets, weights).solve(cost, progress)
+
+        return best_expansion(numbers, number, extra, edges, cut)

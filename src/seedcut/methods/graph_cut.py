@@ -84,7 +84,7 @@ def cut(
         # A shape follows the soft edges of a walk's probabilities better than these hard ones.
         walk = WalkSystem(walk_weights(scene, parameters), strokes, start, WalkParameters())
         start = replace(start, shares=walk.probabilities(progress=stage(progress, 0.25, 0.4)))
-    solve = partial(CutSystem.of(scene, parameters).solve, strokes)
+    solve = CutSystem.of(scene, parameters).rounds(strokes)
     outcome = iterate(scene, strokes, parameters, models, start, solve, stage(progress, 0.4, 1))
     stage(progress)(1)
     labels = strokes.to_ids(outcome.numbers)

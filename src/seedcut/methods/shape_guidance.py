@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from seedcut.image.strokes import Strokes
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.walk_system import WalkSystem, likeliest
 from seedcut.parameters.shape import ShapeParameters
-from seedcut.priors.beliefs import Beliefs
-from seedcut.priors.regions import Regions
+from seedcut.priors.appearance import Appearance
+from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs
+from seedcut.priors.regions import Regions, density_sample, fit_looks, objects_box
 from seedcut.priors.shape.model import ShapeModel
 from seedcut.priors.shape.object_fit import ObjectFit
 from seedcut.progress import Progress, stage
@@ -112,19 +114,24 @@ def iterate(
     No one energy falls from round to round, since the priors change, so all three can happen.
     """
     numbers = _favoured(start, strokes)
-    regions = Regions.starting_from(scene, strokes, start, numbers)
+    appearance, decided = Appearance.of(scene), numbers > 0
+    voxels = density_sample(
+        scene.shape, strokes.voxels, numbers.take, partial(objects_box, numbers)
+    )
     fits = [
         ObjectFit(scene, strokes, number, model, numbers, parameters)
         for number, model in models.items()
     ]
-    blanks = [fit.blanks for fit in fits if fit.blanks is not None]
-    unseen = np.logical_or.reduce(blanks) if blanks else None
-    tolerance = settled_change(np.bincount(numbers.reshape(-1), minlength=2))
+    for fit in fits:
+        if fit.blanks is not None:
+            voxels = voxels[~fit.blanks.take(voxels)]
+    tolerance = settled_change(count_numbers(numbers, strokes.n_labels))
     earlier = set()
     for round_ in range(parameters.max_iterations):
         report = stage(progress, round_ / (round_ + 2), (round_ + 1) / (round_ + 3))
         report(0)
-        terms = regions.refitted(numbers, unseen)
+        looks = fit_looks(appearance, voxels, numbers.take(voxels), strokes.n_labels)
+        terms = Regions(start, decided, appearance.codes, looks)
         if fits:
             terms = _guided(terms, fits, numbers, scene)
         last, numbers = numbers, solve(terms, numbers, report)
@@ -135,6 +142,14 @@ def iterate(
             return Outcome(numbers, "cycle", fits)
         earlier.add(fingerprint)
     return Outcome(numbers, "iteration cap", fits)
+
+
+def count_numbers(numbers: np.ndarray, n_labels: int) -> np.ndarray:
+    """Count the voxels of each label number from 0."""
+    if n_labels > MOST_DENSE_LABELS:
+        return np.bincount(numbers.reshape(-1), minlength=n_labels + 1)
+    # For a few labels this is several times faster, and needs an eighth of the memory.
+    return np.array([np.count_nonzero(numbers == number) for number in range(n_labels + 1)])
 
 
 def settled_change(counts: np.ndarray) -> float:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from seedcut.boxes import Box, bounding_box, spread_voxels, whole, widened
-from seedcut.image.scene import Scene
-from seedcut.image.strokes import Strokes
+from seedcut.kernels import kernel, split_range
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs, softmax
 
@@ -19,6 +17,7 @@ _LOOK_WEIGHT = 0.5
 _SAMPLES = 20_000
 # Densities are fitted up to this share of the objects' extent away from them.
 _MARGIN = 0.2
+_VOXELS_IN_CACHE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,44 +33,23 @@ class Regions:
         The first estimate: probabilities.
     decided : bool ndarray of shape (*shape)
         False where no label may be given.
-    voxels : ndarray
-        The flat indices that densities are fitted to.
+    codes : uint16 ndarray of shape (*shape)
+        Each voxel's look.
     looks : float32 ndarray of shape (n_labels, n_codes)
-        The score of each label for each code of `appearance`.
+        The score of each label for each code, from `fit_looks`.
     guided : dict of label number to ndarray
         Scores that a shape model has replaced.
     """
 
     start: Beliefs
     decided: np.ndarray
-    appearance: Appearance
-    voxels: np.ndarray
+    codes: np.ndarray
     looks: np.ndarray
     guided: dict[int, np.ndarray] = field(default_factory=dict)
-
-    @classmethod
-    def starting_from(
-        cls, scene: Scene, strokes: Strokes, start: Beliefs, numbers: np.ndarray
-    ) -> "Regions":
-        """Begin with probabilities and the label `numbers` that they give."""
-        sample = density_sample(scene.shape, numbers.take, partial(objects_box, numbers))
-        appearance = Appearance.of(scene)
-        looks = np.zeros((strokes.n_labels, 0), np.float32)
-        return cls(start, numbers > 0, appearance, np.union1d(sample, strokes.voxels), looks)
 
     @property
     def n_labels(self) -> int:
         return len(self.looks)
-
-    def refitted(self, numbers: np.ndarray, unseen: np.ndarray | None = None) -> "Regions":
-        """Fit each label's density to the voxels that have its number and are not `unseen`."""
-        usable = numbers.reshape(-1)[self.voxels] > 0
-        if unseen is not None:
-            usable &= ~unseen.reshape(-1)[self.voxels]
-        voxels = self.voxels[usable]
-        looks = self.appearance.log_densities(voxels, numbers.reshape(-1)[voxels], self.n_labels)
-        looks = np.maximum(looks - looks.max(axis=0), -_LARGEST_LOOK_GAP)
-        return replace(self, looks=_LOOK_WEIGHT * looks, guided={})
 
     def score(self, number: int, box: Box = ()) -> np.ndarray:
         """Return a new float32 array with the score of one label, numbered from 1, in `box`."""
@@ -83,9 +61,27 @@ class Regions:
             shares=self.start.shares[:, *box],
             numbers=None if listed is None else listed[:, *box],
         )
-        score = np.log(start.share_of(number) + np.float32(_START_FLOOR))
-        score += self.looks[number - 1].take(self.appearance.codes[box])
-        return score
+        odds = np.add(start.share_of(number), np.float32(_START_FLOOR), order="C")
+        return _scored(odds, self.looks[number - 1], self.codes[box])
+
+    def lead(self) -> np.ndarray:
+        """Return a new array of how much the first of two labels outscores the second."""
+        if self.guided:
+            return self.score(1) - self.score(2)
+        out = np.empty(self.decided.shape, np.float32)
+        flat, codes = out.reshape(-1), self.codes.reshape(-1)
+        first, second = self.start.shares.reshape(2, -1)
+        floor, looks = np.float32(_START_FLOOR), self.looks[0] - self.looks[1]
+
+        def write(start: int, stop: int) -> None:
+            for begin in range(start, stop, _VOXELS_IN_CACHE):
+                part = slice(begin, min(begin + _VOXELS_IN_CACHE, stop))
+                odds = np.add(first[part], floor, out=flat[part])
+                odds /= second[part] + floor
+                _scored(odds, looks, codes[part])
+
+        split_range(write, out.size)
+        return out
 
     def posterior(self) -> np.ndarray:
         """Return the scores as probabilities, shaped (n_labels, *shape)."""
@@ -101,19 +97,43 @@ class Regions:
         return best
 
 
+def _scored(odds: np.ndarray, looks: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Turn contiguous `odds`, in place, into their logarithm plus the score of each look."""
+    _add_looks(np.log(odds, out=odds).reshape(-1), looks, codes.ravel())
+    return odds
+
+
+@kernel
+def _add_looks(scores: np.ndarray, looks: np.ndarray, codes: np.ndarray) -> None:
+    for voxel in range(len(scores)):
+        scores[voxel] += looks[codes[voxel]]
+
+
+def fit_looks(
+    appearance: Appearance, voxels: np.ndarray, numbers: np.ndarray, n_labels: int
+) -> np.ndarray:
+    """Score each code for each label, from flat `voxels` and their label `numbers` (0: none)."""
+    looks = appearance.log_densities(voxels, numbers, n_labels)
+    return _LOOK_WEIGHT * np.maximum(looks - looks.max(axis=0), -_LARGEST_LOOK_GAP)
+
+
 def density_sample(
     shape: tuple[int, ...],
+    seeds: np.ndarray,
     numbers_at: Callable[[np.ndarray], np.ndarray],
     find_objects: Callable[[int], Box | None],
 ) -> np.ndarray:
-    """Choose the flat voxels that densities are fitted to: those in and round the objects.
+    """Choose the flat voxels that densities are fitted to: `seeds`, and some near the objects.
 
     `numbers_at` gives the label numbers at flat voxels. `find_objects` is given the commonest
     number, and returns the `objects_box`. Neither needs the labels to be in memory at once.
     """
     sample = spread_voxels(whole(shape), shape, _SAMPLES)
     box = find_objects(1 + int(np.bincount(numbers_at(sample), minlength=2)[1:].argmax()))
-    return sample if box is None else spread_voxels(widened(box, shape, _MARGIN), shape, _SAMPLES)
+    if box is not None:
+        sample = spread_voxels(widened(box, shape, _MARGIN), shape, _SAMPLES)
+    voxels = np.sort(np.concatenate([sample, seeds]))
+    return voxels[np.diff(voxels, prepend=-1) > 0]  # `np.union1d` hashes, ten times slower
 
 
 def objects_box(numbers: np.ndarray, background: int) -> Box | None:

@@ -8,12 +8,16 @@ from numpy.typing import ArrayLike
 from seedcut.errors import InputError
 from seedcut.kernels import split_range
 from seedcut.progress import Progress, stage
-from seedcut.solvers.flow_bands import finish_cut
-from seedcut.solvers.flow_network import BLOCK, aligned_empty, build_network
+from seedcut.solvers.flow_bands import Bands
+from seedcut.solvers.flow_excess import add_costs, round_outwards, start_excess
+from seedcut.solvers.flow_network import BLOCK, build_network, with_neighbours
 from seedcut.solvers.flow_sweeps import level_excess
 from seedcut.solvers.graph import check_graph, is_graph
 from seedcut.solvers.graph_cut import graph_mask
 from seedcut.solvers.lattice import check_weights
+
+# Sweeping a block costs about as much as pushing from this many nodes of a frontier.
+_BUSY = 8
 
 
 def solve_cut(
@@ -55,8 +59,8 @@ def _check_cost(cost: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     return array
 
 
-def _copy_negated(start: int, stop: int, values: np.ndarray, out: np.ndarray) -> None:
-    np.negative(values[start:stop], out=out[start:stop], dtype=np.float64)
+def _copy(start: int, stop: int, values: np.ndarray, out: np.ndarray) -> None:
+    out[start:stop] = values[start:stop]
 
 
 class LatticeCut:
@@ -89,16 +93,40 @@ class LatticeCut:
             if array.shape != tuple(np.subtract(shape, np.abs(offset))):
                 raise ValueError(f"Weights of shape {array.shape} do not fit offset {offset}.")
         self._network, self._weights = build_network(self.shape, offsets, weights, resolution)
-        self._has_flow = False
+        self._bands: Bands | None = None  # None while there is no flow to start from
 
     def solve(self, cost: ArrayLike, progress: Progress | None = None) -> np.ndarray:
         """Return the smallest mask of least energy. Infinite costs are hard constraints."""
+        network, cost = self._network, _check_cost(cost, self.shape)
+        is_warm = self._bands is not None
+        split_range(_copy, cost.size, cost.reshape(-1), network.excess)
+        split_range(start_excess, len(network.flow), network, is_warm, voxels=cost.size)
+        return self._cut(progress)
+
+    def solve_with_added(
+        self, table: np.ndarray, codes: np.ndarray, progress: Progress | None = None
+    ) -> np.ndarray:
+        """Add the finite ``table[codes]`` to the last costs, and solve again.
+
+        The last solve must have finished. This reads a third of the memory that `solve` does.
+        """
         network = self._network
-        cost = _check_cost(cost, self.shape)
-        split_range(_copy_negated, cost.size, cost.reshape(-1), network.excess)
-        scratch = aligned_empty((len(network.flow) * BLOCK,), np.float32)
-        is_warm, self._has_flow = self._has_flow, False
-        level_excess(network, scratch, is_warm, stage(progress, 0, 0.5))
-        self._has_flow = True
-        mask = finish_cut(network, scratch.view(np.int32), stage(progress, 0.5, 1))
+        rounded = np.array([round_outwards(entry, network.quantum) for entry in table.tolist()])
+        split_range(add_costs, codes.size, network, rounded, codes.ravel())
+        return self._cut(progress)
+
+    def _cut(self, progress: Progress | None) -> np.ndarray:
+        """Sweep wherever much is left to do, and finish exactly."""
+        network, is_warm = self._network, self._bands is not None
+        bands, self._bands = self._bands or Bands(network), None
+        busy = np.ones(len(network.flow), bool)
+        if is_warm:
+            bands.take_sides(busy)
+            busy = with_neighbours(network, bands.frontier_sizes() > _BUSY)
+        if busy.any():
+            scratch = bands.queues[0, : len(busy) * BLOCK].view(np.float32)
+            level_excess(network, scratch, busy, is_warm, stage(progress, 0, 0.5))
+            bands.take_sides(with_neighbours(network, busy))
+        mask = bands.finish_cut(stage(progress, 0.5, 1))
+        self._bands = bands
         return mask.reshape(self.shape)

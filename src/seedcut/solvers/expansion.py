@@ -42,30 +42,17 @@ def expand_labels(
     for label, cost in enumerate(costs):
         np.copyto(paid, cost, where=labels == label)
 
-    def expand(label: int, _: Progress) -> bool:
+    moves, idle = max_sweeps * len(costs), 0
+    for move in range(moves):
+        stage(progress)(move / moves)
+        label = move % len(costs)
         taken = best_expansion(labels, label, costs[label] - paid, edges, binary_cut)
         labels[taken], paid[taken] = label, costs[label][taken]
-        return bool(taken.any())
-
-    sweep_labels(expand, len(costs), max_sweeps, progress)
-    return labels
-
-
-def sweep_labels(
-    expand: Callable[[int, Progress], bool],
-    n_labels: int,
-    max_sweeps: int,
-    progress: Progress | None = None,
-) -> None:
-    """Expand the labels 0 to `n_labels` - 1 in turn, until none changes anything."""
-    moves, idle = max_sweeps * n_labels, 0
-    for move in range(moves):
-        report = stage(progress, move / moves, (move + 1) / moves)
-        report(0)
         # A label that has just expanded cannot gain from doing so again.
-        idle = 1 if expand(move % n_labels, report) else idle + 1
-        if idle == n_labels:
-            return
+        idle = 1 if taken.any() else idle + 1
+        if idle == len(costs):
+            break
+    return labels
 
 
 def best_expansion(
@@ -77,9 +64,12 @@ def best_expansion(
     if the cut parts them, less half its weight for each end that changes, plus a constant.
     """
     has_label = labels == label
-    weights = []
+    is_other, weights = ~has_label, []
     for first, second, weight in edges:
-        contested = (labels[first] != labels[second]) & ~has_label[first] & ~has_label[second]
+        contested = (labels[first] != labels[second]) & is_other[first] & is_other[second]
+        if not contested.any():
+            weights.append(weight)
+            continue
         half = contested * (weight / 2)
         weights.append(weight - half)
         for end in (first, second):

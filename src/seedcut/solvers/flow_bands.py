@@ -10,117 +10,197 @@ from functools import partial
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from seedcut.kernels import split_range
+from seedcut.kernels import map_threads, split_range
 from seedcut.progress import Progress
 from seedcut.solvers.flow_network import (
+    BLOCK,
+    BLOCK_BITS,
     STEPS_BETWEEN_REPORTS,
     Network,
+    aligned_empty,
     inner_kernel,
     neighbour,
     open_bits,
+    with_neighbours,
 )
-from seedcut.solvers.flow_push import SETTLED, settle
+from seedcut.solvers.flow_push import settle
 
-_RADII = (3, 9, 27, 54, 108, 216)
+_RADII = (3, 12, 48, 192)
 # A band with more than this share of the nodes is about as much work as all of them.
 _WIDEST_BAND = 0.5
+# Searches of fewer blocks than this are not worth two threads.
+_FEWEST_SHARED_BLOCKS = 128
 
 
-def finish_cut(network: Network, labels: np.ndarray, report: Progress) -> np.ndarray:
-    """Make the flow maximal, and return the nodes that the remaining excess can reach.
+class Bands:
+    """The searches from a network's excess (side 0) and from its lack (side 1).
 
-    `labels` is int32 scratch with a value per node.
+    A side's *frontier* is its nodes that have an open arc beyond it. Only blocks that have changed
+    are searched for it again. The arrays are kept from one cut to the next: on a large lattice,
+    fresh memory takes longer to get than a small change takes to settle. After an exception, they
+    are of no further use.
+
+    Attributes
+    ----------
+    queues : int32 ndarray of shape (2, more than n_nodes)
+        Free for other uses between calls.
     """
-    n_nodes = len(network.excess)
-    signs = np.empty(n_nodes, np.int8)
-    split_range(_start_nodes, n_nodes, network, signs, labels)
-    queues = np.empty((2, n_nodes + 1), np.int32)
-    reach = partial(_reach, network, signs, queues[0])
-    borders = np.empty(n_nodes, bool)
-    split_range(_find_borders, n_nodes, network, signs, borders)
-    radii = (*_RADII, n_nodes)
-    for index, radius in enumerate(radii):
-        tick = partial(report, index / len(radii))
-        band, is_complete = reach(borders, 0, radius, tick)
-        if is_complete and not (band & (signs < 0)).any():
-            return band
-        band &= reach(borders, 1, radius, tick)[0]
-        size = np.count_nonzero(band)
-        if size and (size <= _WIDEST_BAND * n_nodes or radius == n_nodes):
-            live = np.empty(size, np.int32)
-            _list_nodes(band, live)
-            settle(network, live, labels, queues, tick)
-            _list_nodes(band, live)
-            _copy_signs(network, live, signs)
-            split_range(_find_borders, n_nodes, network, signs, borders)
-    return reach(borders, 0, n_nodes, tick)[0]
 
+    def __init__(self, network: Network) -> None:
+        self._network, self._n_nodes = network, len(network.excess)
+        n_blocks = len(network.flow)
+        self.queues = aligned_empty((2, (n_blocks + 1) * BLOCK), np.int32)
+        self._labels = np.zeros(self._n_nodes, np.int32)
+        # Each side's own nodes and, during a search, those that it has reached.
+        self._reached = np.zeros((2, n_blocks * BLOCK), bool)
+        self._frontier_sizes = np.zeros((2, n_blocks), np.int32)
+        self._changed = np.zeros(n_blocks, bool)
 
-def _reach(
-    network: Network,
-    signs: np.ndarray,
-    queue: np.ndarray,
-    borders: np.ndarray,
-    side: int,
-    radius: int,
-    report: Callable[[], object],
-) -> tuple[np.ndarray, bool]:
-    """Mark what lies within `radius` open arcs of a side. Also say if nothing lies beyond."""
-    reached = signs == 1 - 2 * side
-    head, tail = 0, _list_nodes(borders & reached, queue)
-    level_end = tail
-    while head < tail and radius:
-        report()
-        head, tail, level_end, radius = _spread(
-            network, side, reached, queue, head, tail, level_end, radius
-        )
-    return reached, head == tail
+    def take_sides(self, blocks: np.ndarray) -> None:
+        """Note that the excesses or arcs have changed in the blocks that a mask picks."""
+        size = BLOCK * int(blocks.sum())
+        split_range(_mark_blocks, len(blocks), self._network, blocks, self._reached, voxels=size)
+        self._changed |= blocks
+
+    def frontier_sizes(self) -> np.ndarray:
+        """Count the nodes of both frontiers in each block."""
+        self._search(0, lambda: None)
+        return self._frontier_sizes.sum(axis=0)
+
+    def finish_cut(self, report: Progress) -> np.ndarray:
+        """Make the flow maximal, and return the nodes that the remaining excess can reach."""
+        network, reached, changed = self._network, self._reached, self._changed
+        radii = (*_RADII, self._n_nodes)
+        for index, radius in enumerate(radii):
+            tick = partial(report, index / len(radii))
+            found, is_complete = self._search(radius, tick)
+            for nodes in found:
+                _mark_blocks_of(nodes, changed)
+            size = _count_band(reached, changed)
+            if is_complete and size == 0:
+                break
+            is_narrow = size <= _WIDEST_BAND * self._n_nodes or radius == self._n_nodes
+            band = np.empty(size * is_narrow, np.int32)
+            _list_band(reached, changed & is_narrow, band)
+            for nodes in found:
+                _mark_nodes(network, nodes, reached)
+            settle(network, band, self._labels, self.queues, tick)
+            _mark_nodes(network, band, reached)
+        else:
+            self._search(self._n_nodes, tick)
+        return reached[0, : self._n_nodes].copy()
+
+    def _search(self, radius: int, report: Callable[[], object]) -> tuple[list[np.ndarray], bool]:
+        """Mark and list what lies within `radius` open arcs of each side.
+
+        Also say if that is all that the excess can reach.
+        """
+        network, reached, queues = self._network, self._reached, self.queues
+        blocks = with_neighbours(network, self._changed) | self._frontier_sizes.any(axis=0)
+        self._changed[:] = False
+        each = map_threads if np.count_nonzero(blocks) >= _FEWEST_SHARED_BLOCKS else map
+
+        def start(side: int) -> int:
+            flags, sizes = np.empty(BLOCK, np.uint8), self._frontier_sizes[side]
+            return _list_frontier(network, side, blocks, reached[side], flags, sizes, queues[side])
+
+        def carry_on(side: int) -> tuple[int, int, int, int]:
+            return _spread(network, side, reached[side], queues[side], *states[side])
+
+        firsts = list(each(start, range(2)))
+        states = [(0, first, first, radius) for first in firsts]
+        while any(head < tail and arcs_left for head, tail, _, arcs_left in states):
+            report()
+            states = list(each(carry_on, range(2)))
+        found = [queues[side, firsts[side] : states[side][1]] for side in range(2)]
+        return found, states[0][0] == states[0][1]
 
 
 @inner_kernel
-def _start_nodes(
-    start: int, stop: int, network: Network, signs: np.ndarray, labels: np.ndarray
+def _mark_blocks(
+    start: int, stop: int, network: Network, blocks: np.ndarray, reached: np.ndarray
 ) -> None:
-    for node in range(np.uintp(start), np.uintp(stop)):
-        signs[node] = (network.excess[node] > 0) - (network.excess[node] < 0)
-        labels[node] = SETTLED
+    for block in range(start, stop):
+        if blocks[block]:
+            excess = network.excess[block * BLOCK : (block + 1) * BLOCK]
+            has_excess, has_lack = reached[0, block * BLOCK :], reached[1, block * BLOCK :]
+            for i in range(len(excess)):
+                has_excess[i], has_lack[i] = excess[i] > 0, excess[i] < 0
 
 
 @inner_kernel
-def _copy_signs(network: Network, nodes: np.ndarray, signs: np.ndarray) -> None:
+def _mark_nodes(network: Network, nodes: np.ndarray, reached: np.ndarray) -> None:
     for node in nodes:
-        signs[node] = (network.excess[node] > 0) - (network.excess[node] < 0)
+        reached[0, node], reached[1, node] = network.excess[node] > 0, network.excess[node] < 0
 
 
 @inner_kernel
-def _find_borders(
-    start: int, stop: int, network: Network, signs: np.ndarray, borders: np.ndarray
-) -> None:
-    """Mark both ends of every open arc that leads from a higher sign to a lower."""
-    for node in range(np.uintp(start), np.uintp(stop)):
-        borders[node] = False
-    for arc, step in enumerate(network.steps):
-        first = max(start, -step)
-        here, there, out = signs[first:], signs[first + step :], borders[first:]
-        bits = network.open_arcs[arc >> 3, first:]
-        leaves, enters = np.uint16(1 << (arc & 7)), np.uint16(256 << (arc & 7))
-        for i in range(min(stop, len(signs) - step) - first):
-            can_leave = np.uint16(bits[i] & leaves) != np.uint16(0)
-            can_enter = np.uint16(bits[i] & enters) != np.uint16(0)
-            out[i] |= (can_leave & (here[i] > there[i])) | (can_enter & (here[i] < there[i]))
+def _mark_blocks_of(nodes: np.ndarray, blocks: np.ndarray) -> None:
+    for node in nodes:
+        blocks[node >> BLOCK_BITS] = True
 
 
 @inner_kernel
-def _list_nodes(mask: np.ndarray, out: np.ndarray) -> int:
-    """Write a mask's indices to `out` and count them: `np.flatnonzero` in half the memory."""
-    count = 0
-    words = mask[: len(mask) // 8 * 8].view(np.uint64)
-    for word in range(len(words) + 1):
-        if word == len(words) or words[word]:
-            for node in range(8 * word, min(8 * word + 8, len(mask))):
-                if mask[node]:
-                    out[count] = node
-                    count += 1
+def _list_frontier(
+    network: Network,
+    side: int,
+    blocks: np.ndarray,
+    reached: np.ndarray,
+    flags: np.ndarray,
+    sizes: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    """List a side's frontier within some blocks. Count it, in all and in each block's `sizes`."""
+    n_nodes, count = len(network.excess), 0
+    for block in range(len(blocks)):
+        if not blocks[block]:
+            continue
+        start = block * BLOCK
+        for i in range(BLOCK):
+            flags[i] = 0
+        for arc, step in enumerate(network.steps):
+            first = min(max(start, -step), n_nodes)
+            there, leads_out = reached.view(np.uint8)[first + step :], flags[first - start :]
+            bits = network.open_arcs[arc >> 3, first:]
+            bit = np.uint16(1 << (8 * side + (arc & 7)))
+            for i in range(min(start + BLOCK, n_nodes, n_nodes - step) - first):
+                is_open = np.uint16(bits[i] & bit) != np.uint16(0)
+                leads_out[i] |= np.uint8(is_open & (there[i] == 0))
+        sizes[block] = _list_common(flags, reached[start:].view(np.uint8), start, out[count:])
+        count += sizes[block]
+    return count
+
+
+@inner_kernel
+def _count_band(reached: np.ndarray, blocks: np.ndarray) -> int:
+    """Count the nodes of some blocks that both sides have reached."""
+    marks, count = reached.view(np.uint8), 0
+    for block in range(len(blocks)):
+        first, second = marks[0, block * BLOCK :], marks[1, block * BLOCK :]
+        for i in range(BLOCK * blocks[block]):
+            count += int(first[i] & second[i])
+    return count
+
+
+@inner_kernel
+def _list_band(reached: np.ndarray, blocks: np.ndarray, out: np.ndarray) -> None:
+    marks, count = reached.view(np.uint8), 0
+    for block in range(len(blocks)):
+        if blocks[block]:
+            start = block * BLOCK
+            count += _list_common(marks[0, start:], marks[1, start:], start, out[count:])
+
+
+@inner_kernel
+def _list_common(first: np.ndarray, second: np.ndarray, start: int, out: np.ndarray) -> int:
+    """List and count the nodes of the block from `start` that have a 1 in both arrays of bytes."""
+    words, others, count = first[:BLOCK].view(np.uint64), second[:BLOCK].view(np.uint64), 0
+    for word in range(BLOCK // 8):
+        bits = words[word] & others[word]
+        while bits:
+            out[count] = start + 8 * word + np.int64(trailing_zeros(bits)) // 8
+            bits &= bits - np.uint64(1)
+            count += 1
     return count
 
 

@@ -95,19 +95,21 @@ def build_network(
 
     axes = [axis for axis, size in enumerate(shape) if size > 1] or [0]
     sizes = np.array(shape)[axes]
-    moves = np.array([offsets[index] for index in used], np.int64).reshape(-1, len(shape))[:, axes]
-    moves *= np.sign(moves @ _strides(sizes))[:, np.newaxis]
-    steps = moves @ _strides(sizes)
+    moves = (
+        np.array([offsets[index] for index in used], np.int64).reshape(-1, len(shape)).take(axes, 1)
+    )
+    steps = moves @ np.append(np.cumprod(sizes[:0:-1])[::-1], 1)
+    moves *= np.sign(steps)[:, np.newaxis]
     width = int(sizes[-1])
     addresses = np.empty((n_nodes // width, len(used)), np.int64)
     for direction, (move, array) in enumerate(zip(moves, arrays, strict=True)):
-        addresses[:, direction] = _row_addresses(sizes, move, array)
+        _locate_rows(sizes, move, array.ctypes.data, dtype.itemsize, addresses, direction)
     typical = _typical_weight(arrays)
     network = Network(
-        steps=np.column_stack([steps, -steps]).reshape(-1),
+        steps=np.outer(abs(steps), [1, -1]).reshape(-1),
         flow=aligned_empty((-(-n_nodes // BLOCK), len(used), BLOCK), np.float64),
         excess=np.empty(n_nodes),
-        open_arcs=np.empty((-(-len(used) // 4), n_nodes), np.uint16),
+        open_arcs=np.zeros((-(-len(used) // 4), n_nodes), np.uint16),
         addresses=addresses,
         column_moves=moves[:, -1].copy(),
         width=width,
@@ -125,27 +127,25 @@ def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return memory[-memory.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
-def _strides(sizes: np.ndarray) -> np.ndarray:
-    return np.append(np.cumprod(sizes[:0:-1])[::-1], 1)
-
-
-def _row_addresses(sizes: np.ndarray, move: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    weight_sizes = sizes - abs(move)
-    strides = _strides(weight_sizes)
-    # An edge's weight sits at the lower of its two ends along every axis.
-    first = np.array(min(move[-1], 0))
-    has_edges = np.array(True)
-    for axis in range(len(sizes) - 1):
-        corner = np.arange(sizes[axis]) + min(move[axis], 0)
-        first = np.add.outer(first, corner * strides[axis])
-        has_edges = np.logical_and.outer(has_edges, (corner >= 0) & (corner < weight_sizes[axis]))
-    shifts = first.reshape(-1) - np.arange(first.size) * sizes[-1]
-    return np.where(has_edges.reshape(-1), weights.ctypes.data + shifts * weights.itemsize, 0)
+@inner_kernel
+def _locate_rows(
+    sizes: np.ndarray, move: np.ndarray, start: int, itemsize: int, out: np.ndarray, direction: int
+) -> None:
+    """Fill one column of `Network.addresses`, for weights that lie at the address `start`."""
+    for row in range(len(out)):
+        # An edge's weight sits at the lower of its two ends along every axis.
+        index, stride, rest, has_edges = min(move[-1], 0), sizes[-1] - abs(move[-1]), row, True
+        for axis in range(len(sizes) - 2, -1, -1):
+            rest, place = divmod(rest, sizes[axis])
+            has_edges &= 0 <= place + move[axis] < sizes[axis]
+            index += (place + min(move[axis], 0)) * stride
+            stride *= sizes[axis] - abs(move[axis])
+        out[row, direction] = start + (index - row * sizes[-1]) * itemsize if has_edges else 0
 
 
 def spread_sample(size: int, count: int) -> np.ndarray:
     """Pick `count` indices below `size` in steps of the golden ratio, which follow no column."""
-    return np.sort(np.arange(count) * int(0.6180339887 * size + 1) % size)
+    return np.arange(count) * int(0.6180339887 * size + 1) % size
 
 
 def _typical_weight(weights: Sequence[np.ndarray]) -> float:
@@ -197,6 +197,16 @@ def read_weights(network: Network, block: int, direction: int, out: np.ndarray) 
                 part[i] = weight_at(network, address, first + i)
 
 
+def with_neighbours(network: Network, blocks: np.ndarray) -> np.ndarray:
+    """Add to a mask of blocks those that share an edge with one of them."""
+    wider = blocks.copy()
+    steps = network.steps[::2].tolist()
+    for shift in {(step + within) // BLOCK for step in steps for within in (0, BLOCK - 1)} - {0}:
+        wider[shift:] |= blocks[:-shift]
+        wider[:-shift] |= blocks[shift:]
+    return wider
+
+
 @inner_kernel
 def open_bits(network: Network, side: int, word: int, node: np.uintp) -> int:
     """Return a bit for each of eight arcs by which flow can leave (side 0) or enter (side 1)."""
@@ -211,8 +221,8 @@ def neighbour(network: Network, node: np.uintp, arc: int) -> np.uintp:
 
 
 @inner_kernel
-def push(network: Network, side: int, node: np.uintp, arc: int, amount: float) -> float:
-    """Send (side 0) or draw (side 1) up to `amount` by an arc, and return how much that was."""
+def push(network: Network, side: int, node: np.uintp, arc: int) -> None:
+    """Send a node's excess (side 0), or draw its lack (side 1), by an arc as far as that allows."""
     other = neighbour(network, node, arc)
     lower, direction = min(node, other), np.uintp(arc >> 1)
     row = np.uint32(lower) // np.uint32(network.width)
@@ -220,10 +230,13 @@ def push(network: Network, side: int, node: np.uintp, arc: int, amount: float) -
     slot = lower >> np.uintp(BLOCK_BITS), direction, lower & np.uintp(BLOCK - 1)
     sign = 1.0 - 2 * ((arc ^ side) & 1)
     before = sign * network.flow[slot]
+    amount = (1.0 - 2 * side) * network.excess[node]
     is_full = amount >= capacity - before
     network.flow[slot] = sign * (capacity if is_full else min(before + amount, capacity))
     bits = network.open_arcs[np.uintp(arc >> 3)]
     along, against, here, there = 8 * side, 8 - 8 * side, 1 << (arc & 7), 1 << ((arc ^ 1) & 7)
     bits[node] = (bits[node] | here << against) & ~((here * is_full) << along)
     bits[other] = (bits[other] | there << along) & ~((there * is_full) << against)
-    return capacity - before if is_full else amount
+    moved = (1.0 - 2 * side) * (capacity - before if is_full else amount)
+    network.excess[node] -= moved
+    network.excess[other] += moved

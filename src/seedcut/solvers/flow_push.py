@@ -20,12 +20,12 @@ from seedcut.solvers.flow_network import (
     push,
 )
 
-# A label counts the arcs to the nearest target, or is one of these.
-SETTLED = np.iinfo(np.int32).max
-_UNSEEN = SETTLED - 1
+# A label counts the arcs to the nearest target, up from `_TARGET`, or is one of the other two.
+# Settled is 0, so that a new array of labels costs nothing where it is never used.
+_TARGET, _UNSEEN, _SETTLED = -(2**31), -1, 0
 
 # How many nodes a phase may discharge after its wave, as a share of the nodes that it labelled.
-_LOCAL_WORK = 0.5
+_LOCAL_WORK = 0.15
 # Later phases keep to one side for ever longer: that is plain push-relabel, which is sure to end.
 _FREE_PHASES = 512
 
@@ -39,17 +39,17 @@ def settle(
 ) -> None:
     """Push flow until no path within `live` leads from excess to lack.
 
-    `live` holds ascending int32 indices, and is overwritten. `labels` is `SETTLED` everywhere,
+    `live` holds ascending int32 indices, and is reordered. `labels` is 0 everywhere,
     before and after. `queues` is int32 scratch, with two rows longer than `live`.
     """
     order, ring = queues[:, : len(live) + 1]
-    labels[live] = 0
+    labels[live] = _TARGET
     for phase in count():
         side = (phase if phase < _FREE_PHASES else phase.bit_length()) % 2
         n_live, n_targets, n_sources = _label_targets(network, side, live, labels, order)
         live = live[:n_live]
         if n_targets == 0 or n_sources == 0:
-            labels[live] = SETTLED
+            labels[live] = _SETTLED
             return
         head, tail = 0, n_targets
         while head < tail:
@@ -71,15 +71,16 @@ def settle(
 def _label_targets(
     network: Network, side: int, live: np.ndarray, labels: np.ndarray, order: np.ndarray
 ) -> tuple[int, int, int]:
-    """Drop what the last phase did not reach, and queue the targets. Count nodes of each kind."""
+    """Drop what could reach no target last time, and queue the targets. Count each kind."""
     sign, n_live, n_targets, n_sources = 1 - 2 * side, 0, 0, 0
-    for node in live:
+    for position, node in enumerate(live):
         if labels[np.uintp(node)] == _UNSEEN:
-            labels[np.uintp(node)] = SETTLED
+            labels[np.uintp(node)] = _SETTLED
             continue
         excess = sign * network.excess[np.uintp(node)]
         is_target = excess < 0
-        labels[np.uintp(node)] = 0 if is_target else _UNSEEN
+        labels[np.uintp(node)] = _TARGET if is_target else _UNSEEN
+        live[np.uintp(position)] = live[np.uintp(n_live)]
         live[np.uintp(n_live)] = order[np.uintp(n_targets)] = node
         n_live += 1
         n_targets += is_target
@@ -113,10 +114,24 @@ def _label(
 def _wave(
     network: Network, side: int, labels: np.ndarray, order: np.ndarray, ring: np.ndarray, tail: int
 ) -> int:
-    """Discharge from the farthest node to the nearest, so that excesses merge on their way."""
-    for node in order[::-1]:
-        if (1 - 2 * side) * network.excess[np.uintp(node)] > 0:
-            tail = _discharge(network, side, labels, np.uintp(node), ring, tail, True)
+    """Push to lower labels from the farthest node to the nearest, so that excesses merge.
+
+    The labels stay as they are. Queue the nodes whose excess is stuck, and return the ring's tail.
+    """
+    sign = 1.0 - 2 * side
+    for position in range(len(order) - 1, -1, -1):
+        node = np.uintp(order[np.uintp(position)])
+        if sign * network.excess[node] <= 0:
+            continue
+        for word in range(len(network.open_arcs)):
+            bits = open_bits(network, side, word, node)
+            while bits and sign * network.excess[node] > 0:
+                arc = 8 * word + trailing_zeros(bits)
+                bits &= bits - 1
+                if labels[neighbour(network, node, arc)] < labels[node]:
+                    push(network, side, node, arc)
+        if sign * network.excess[node] > 0:
+            tail = _append(ring, tail, node)
     return tail
 
 
@@ -130,52 +145,38 @@ def _discharge_waiting(
     tail: int,
     steps: int,
 ) -> tuple[int, int]:
-    """Discharge nodes whose excess is stuck, first in, first out. Return the ring's ends."""
+    """Empty the queued nodes in turn, towards their lowest labels. Return the ring's ends."""
+    sign = 1.0 - 2 * side
     while head != tail and steps:
         node = np.uintp(ring[np.uintp(head)])
         head = head + 1 if head + 1 < len(ring) else 0
-        tail = _discharge(network, side, labels, node, ring, tail, False)
         steps -= 1
+        while sign * network.excess[node] > 0:
+            arc, lowest = _lowest_arc(network, side, labels, node)
+            if lowest == _UNSEEN:  # a dead end, which must attract no more flow
+                labels[node] = _UNSEEN
+                break
+            labels[node] = lowest + 1
+            other = neighbour(network, node, arc)
+            had_none = sign * network.excess[other] <= 0
+            push(network, side, node, arc)
+            if had_none and sign * network.excess[other] > 0:
+                tail = _append(ring, tail, other)
     return head, tail
 
 
 @inner_kernel
-def _discharge(
-    network: Network,
-    side: int,
-    labels: np.ndarray,
-    node: np.uintp,
-    ring: np.ndarray,
-    tail: int,
-    in_wave: bool,
-) -> int:
-    """Push a node's excess to lower labels. Queue what needs more work; return the ring's tail.
-
-    A wave visits every lower node anyway, and leaves the labels as they are.
-    """
-    sign = 1.0 - 2 * side
-    excess, label, lowest = sign * network.excess[node], labels[node], _UNSEEN
+def _lowest_arc(network: Network, side: int, labels: np.ndarray, node: np.uintp) -> tuple[int, int]:
+    """Return the open arc that leads to the lowest label, and that label; `_UNSEEN` if none."""
+    best, lowest = 0, _UNSEEN
     for word in range(len(network.open_arcs)):
         bits = open_bits(network, side, word, node)
-        while bits and excess > 0:
+        while bits:
             arc = 8 * word + trailing_zeros(bits)
             bits &= bits - 1
-            other = neighbour(network, node, arc)
-            if labels[other] < label:
-                moved = push(network, side, node, arc, excess)
-                excess -= moved
-                before = sign * network.excess[other]
-                network.excess[other] = sign * (before + moved)
-                if not in_wave and before <= 0 < before + moved:
-                    tail = _append(ring, tail, other)
-            else:
-                lowest = min(lowest, labels[other])
-    network.excess[node] = sign * excess
-    if excess > 0 and lowest < _UNSEEN:
-        tail = _append(ring, tail, node)
-        if not in_wave:
-            labels[node] = lowest + 1
-    return tail
+            label = labels[neighbour(network, node, arc)]
+            best, lowest = arc if label < lowest else best, min(label, lowest)
+    return best, lowest
 
 
 @inner_kernel

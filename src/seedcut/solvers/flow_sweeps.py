@@ -18,13 +18,14 @@ import numpy as np
 
 from seedcut.kernels import THREADS, map_threads, split_range
 from seedcut.progress import Progress
+from seedcut.solvers.flow_excess import book_flows
 from seedcut.solvers.flow_network import (
     BLOCK,
     Network,
     inner_kernel,
     read_weights,
-    round_up,
     spread_sample,
+    with_neighbours,
 )
 
 _HALF = BLOCK // 2
@@ -35,9 +36,10 @@ _UNITS = 2.0**30
 # In units. The limits keep float32 clear of overflow, and of slow subnormal numbers.
 _LEAST_CAPACITY, _MOST_CAPACITY, _MOST_EXCESS, _BIAS = 2.0**-60, 2.0**42, 2.0**50, 2.0**-10
 
-_SWEEPS_PER_PASS, _MOST_SWEEPS = 8, 1024
-# Sweeping stops once fewer nodes change side than this share per sweep made so far.
-_WORTHWHILE_CHANGE = 3e-5
+# Sweeps per pass over the memory, and in all.
+_SHORTEST_PASS, _LONGEST_PASS, _MOST_SWEEPS = 4, 16, 1024
+# Sweeping stops once the share of nodes that change side is below a + b * (sweeps so far).
+_WORTHWHILE_CHANGE = 2e-3, 2.5e-5
 _SAMPLE_SIZE = 20_000
 # In blocks: a smaller slab is not worth a thread, and a larger one delays cancelling.
 _SMALLEST_SLAB, _LARGEST_SLAB = 32, 2048
@@ -52,17 +54,19 @@ class _Span(NamedTuple):
     stop_slope: int
 
 
-def level_excess(network: Network, scratch: np.ndarray, is_warm: bool, report: Progress) -> None:
-    """Turn `excess` from minus the costs into what a good flow leaves, and set `open_arcs`.
+def level_excess(
+    network: Network, scratch: np.ndarray, busy: np.ndarray, is_warm: bool, report: Progress
+) -> None:
+    """Improve the flow of the edges in the `busy` blocks, and update `excess` and `open_arcs`.
 
-    `scratch` is float32 with a value per node, rounded up to whole blocks. If `report` raises,
-    `flow` is left meaningless.
+    Unless `is_warm`, there is no flow yet, and every block must be busy. `scratch` is float32 with
+    a value per node, rounded up to whole blocks. If `report` raises, `flow` is left meaningless.
     """
     n_nodes = len(network.excess)
     levels = scratch.reshape(2, -1)
     edges = network.flow.view(np.float32).reshape(*network.flow.shape[:2], 2, 2, _HALF)
     lag = -(-int(network.steps.max(initial=1)) // BLOCK)  # how many blocks ahead edges reach
-    batches, per_pass = _plan_batches(len(edges), lag)
+    batches, longest_pass = _plan_batches(len(edges), lag)
     done = 0
 
     def run(function: Callable[[_Span], None]) -> None:
@@ -70,34 +74,39 @@ def level_excess(network: Network, scratch: np.ndarray, is_warm: bool, report: P
             report(min(np.log1p(done) / np.log1p(_MOST_SWEEPS), 1))
             map_threads(function, batch)
 
-    split_range(_start_levels, len(edges), network, levels, voxels=n_nodes)
-    run(lambda span: _narrow(network, edges, levels, is_warm, np.zeros((2, BLOCK)), span))
+    touched = with_neighbours(network, busy)
+    split_range(_start_levels, len(edges), network, touched, levels, voxels=n_nodes)
+    run(lambda span: _narrow(network, edges, busy, is_warm, np.zeros((2, BLOCK)), span))
 
-    nodes = spread_sample(n_nodes, min(n_nodes // 4 + 1, _SAMPLE_SIZE))
+    blocks = np.flatnonzero(busy)
+    size = len(blocks) * BLOCK
+    picks = spread_sample(size, min(size // 4, _SAMPLE_SIZE))
+    nodes = np.minimum(blocks[picks // BLOCK] * BLOCK + picks % BLOCK, n_nodes - 1)
     sample = (nodes & 1) * levels.shape[1] + (nodes >> 1)
-    sides, next_check = scratch[sample] > 0, _SWEEPS_PER_PASS
+    sides, next_check = scratch[sample] > 0, _SHORTEST_PASS
     while done < _MOST_SWEEPS:
+        count = min(max(done // 2, _SHORTEST_PASS), longest_pass)
         # Ever nearer to 1, as what is left to level spans ever longer distances.
-        rates = 1 - 3 / (done + np.arange(per_pass, dtype=np.float32) + 7)
-        run(partial(_sweep, network, edges, levels, rates, lag))
-        done += per_pass
+        rates = 1 - 3 / (done + np.arange(count, dtype=np.float32) + 7)
+        run(partial(_sweep, network, edges, busy, levels, rates, lag))
+        done += count
         if done >= next_check:
             before, sides, next_check = sides, scratch[sample] > 0, done + done // 4
-            if (before != sides).mean() <= _WORTHWHILE_CHANGE * done:
+            if (before != sides).mean() <= _WORTHWHILE_CHANGE[0] + _WORTHWHILE_CHANGE[1] * done:
                 break
 
-    run(lambda span: _widen(network, edges, np.empty((2, BLOCK)), span))
+    run(lambda span: _widen(network, edges, busy, np.empty((2, BLOCK)), span))
 
 
 def _plan_batches(n_blocks: int, lag: int) -> tuple[list[list[_Span]], int]:
-    """Cover the blocks with batches of spans that share no node, and count the sweeps of a pass.
+    """Cover the blocks with batches of spans that share no node, and limit the sweeps of a pass.
 
     Slabs come first, and shrink with each sweep; the seams between them follow, and grow to match.
     """
     rounds = -(-n_blocks // (THREADS * max(_LARGEST_SLAB, 16 * lag)))
     n_slabs = max(1, min(THREADS * rounds, n_blocks // max(_SMALLEST_SLAB, 3 * lag)))
     if n_slabs == 1:
-        return [[_Span(0, n_blocks, 0, 0)]], _SWEEPS_PER_PASS
+        return [[_Span(0, n_blocks, 0, 0)]], _LONGEST_PASS
     bounds = [n_blocks * slab // n_slabs for slab in range(n_slabs + 1)]
     slabs = []
     for start, stop in pairwise(bounds):
@@ -109,27 +118,23 @@ def _plan_batches(n_blocks: int, lag: int) -> tuple[list[list[_Span]], int]:
         for spans in (slabs, seams)
         for first in range(0, len(spans), THREADS)
     ]
-    return batches, min(_SWEEPS_PER_PASS, n_blocks // (3 * n_slabs * lag))
+    return batches, min(_LONGEST_PASS, n_blocks // (3 * n_slabs * lag))
 
 
 @inner_kernel
-def _start_levels(first_block: int, stop_block: int, network: Network, levels: np.ndarray) -> None:
-    """Round the costs, copy them to float32, and close every arc."""
+def _start_levels(
+    first_block: int, stop_block: int, network: Network, blocks: np.ndarray, levels: np.ndarray
+) -> None:
+    """Copy the excesses of some blocks to float32."""
     scale = _UNITS / network.typical
-    start, stop = first_block * BLOCK, stop_block * BLOCK
-    excess = network.excess[start:stop]
-    if network.quantum:
-        for i in range(len(excess)):
-            excess[i] = np.copysign(round_up(abs(excess[i]), network.quantum), excess[i])
-    even, odd = levels[0, start // 2 :], levels[1, start // 2 :]
-    for i in range(len(excess) // 2):
-        even[i], odd[i] = _level(excess[2 * i] * scale), _level(excess[2 * i + 1] * scale)
-    if len(excess) % 2:
-        even[len(excess) // 2] = _level(excess[-1] * scale)
-    for word in range(len(network.open_arcs)):
-        bits = network.open_arcs[word, start:stop]
-        for i in range(len(bits)):
-            bits[i] = 0
+    for block in range(first_block, stop_block):
+        if blocks[block]:
+            excess = network.excess[block * BLOCK : (block + 1) * BLOCK]
+            even, odd = levels[0, block * _HALF :], levels[1, block * _HALF :]
+            for i in range(len(excess) // 2):
+                even[i], odd[i] = _level(excess[2 * i] * scale), _level(excess[2 * i + 1] * scale)
+            if len(excess) % 2:
+                even[len(excess) // 2] = _level(excess[-1] * scale)
 
 
 @inner_kernel
@@ -152,27 +157,22 @@ def _ends(
 def _narrow(
     network: Network,
     edges: np.ndarray,
-    levels: np.ndarray,
+    busy: np.ndarray,
     is_warm: bool,
     buffers: np.ndarray,
     span: _Span,
 ) -> None:
-    """Replace the float64 flows by float32 flows and capacities."""
+    """Replace the float64 flows by float32 flows and capacities, and leave them out of `excess`."""
     scale = _UNITS / network.typical
     weights, flows = buffers[0], buffers[1]
     for block in range(span.start, span.stop):
-        for direction in range(edges.shape[1]):
+        for direction in range(edges.shape[1] * busy[block]):
             read_weights(network, block, direction, weights)
             if is_warm:
+                book_flows(network, block, direction, -1.0)
                 for i in range(BLOCK):
                     flows[i] = network.flow[block, direction, i]
             _narrow_edges(weights, flows, scale, edges[block, direction])
-            for parity in range(2 * is_warm):
-                tails, heads, count = _ends(network, levels, block, direction, parity)
-                for i in range(count):
-                    tails[i] -= edges[block, direction, _FLOW, parity, i]
-                for i in range(count):
-                    heads[i] += edges[block, direction, _FLOW, parity, i]
 
 
 @inner_kernel
@@ -189,6 +189,7 @@ def _narrow_edges(weights: np.ndarray, flows: np.ndarray, scale: float, out: np.
 def _sweep(
     network: Network,
     edges: np.ndarray,
+    busy: np.ndarray,
     levels: np.ndarray,
     rates: np.ndarray,
     lag: int,
@@ -199,7 +200,7 @@ def _sweep(
     for front in range(start, stop + (len(rates) - 1) * (lag + stop_slope)):
         for sweep, rate in enumerate(rates):
             block = front - sweep * lag
-            if start + sweep * start_slope <= block < stop + sweep * stop_slope:
+            if start + sweep * start_slope <= block < stop + sweep * stop_slope and busy[block]:
                 for direction in range(edges.shape[1] - 1, -1, -1):
                     step = network.steps[2 * direction]
                     for parity in range(2):
@@ -233,14 +234,19 @@ def _relax(
 
 
 @inner_kernel
-def _widen(network: Network, edges: np.ndarray, buffers: np.ndarray, span: _Span) -> None:
+def _widen(
+    network: Network, edges: np.ndarray, busy: np.ndarray, buffers: np.ndarray, span: _Span
+) -> None:
     """Return to float64 flows, exact where an edge is full, and derive excesses and open arcs."""
     weights, flows = buffers[0], buffers[1]
     for block in range(span.start, span.stop):
-        for direction in range(edges.shape[1]):
+        for direction in range(edges.shape[1] * busy[block]):
             read_weights(network, block, direction, weights)
             _widen_edges(edges[block, direction], weights, network.typical / _UNITS, flows)
-            _book_flows(network, block, direction, weights, flows)
+            for i in range(BLOCK):
+                network.flow[block, direction, i] = flows[i]
+            book_flows(network, block, direction, 1.0)
+            _open_arcs(network, block, direction, weights, flows)
 
 
 @inner_kernel
@@ -257,21 +263,20 @@ def _widen_edges(edges: np.ndarray, weights: np.ndarray, unit: float, out: np.nd
 
 
 @inner_kernel
-def _book_flows(
+def _open_arcs(
     network: Network, block: int, direction: int, weights: np.ndarray, flows: np.ndarray
 ) -> None:
-    for i in range(BLOCK):
-        network.flow[block, direction, i] = flows[i]
     step = network.steps[2 * direction]
     count = min(len(network.excess) - block * BLOCK - step, BLOCK)
     for end in range(2):
-        first, sign = block * BLOCK + end * step, 1.0 - 2 * end
-        excess, bits = network.excess[first:], network.open_arcs[direction >> 2, first:]
+        bits, sign = network.open_arcs[direction >> 2, block * BLOCK + end * step :], 1.0 - 2 * end
         leaves = np.uint16(1 << ((2 * direction + end) & 7))
-        enters = np.uint16(leaves << 8)
+        enters, none = np.uint16(leaves << 8), np.uint16(0)
+        others = np.uint16(~(leaves | enters))
         for i in range(count):
             outflow = sign * flows[i]
-            excess[i] -= outflow
-            bits[i] |= (leaves if outflow < weights[i] else np.uint16(0)) | (
-                enters if -outflow < weights[i] else np.uint16(0)
+            bits[i] = (
+                bits[i] & others
+                | (leaves if outflow < weights[i] else none)
+                | (enters if -outflow < weights[i] else none)
             )

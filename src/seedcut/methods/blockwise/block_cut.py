@@ -5,12 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from seedcut.boxes import (
-    Box,
-    placed,
-    shared_part,
-    union,
-)
+from seedcut.boxes import Box, placed, shared_part, union
 from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.answer import Answer, numbers_in
 from seedcut.methods.blockwise.block_priors import Lookup
@@ -20,16 +15,14 @@ from seedcut.methods.blockwise.survey import Survey, strokes_of, values_at
 from seedcut.methods.blockwise.tiling import Block, Tiling
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.methods.cut_system import CutSystem
-from seedcut.methods.shape_guidance import settled_change
+from seedcut.methods.shape_guidance import count_numbers, settled_change
 from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs
-from seedcut.priors.regions import Regions, density_sample, objects_box
+from seedcut.priors.regions import Regions, density_sample, fit_looks, objects_box
 from seedcut.progress import Progress, stage
 
-# For the parts of `Regions` that only fitting needs, or only scoring.
-_UNUSED = np.zeros(0)
 # Above this, the first estimate outweighs any look.
 _CERTAINTY = 0.9
 
@@ -76,28 +69,20 @@ def iterate_cuts(
 ) -> tuple[Answer, str]:
     """Fit the densities to a sample of the last labels, cut the open blocks, and repeat."""
     tiling = walk.tiling
-    sample = density_sample(tiling.shape, first.numbers_at, partial(_objects_box, first))
-    voxels = np.union1d(sample, survey.seed_voxels)
+    find_objects = partial(_objects_box, first)
+    voxels = density_sample(tiling.shape, survey.seed_voxels, first.numbers_at, find_objects)
     numbers = first.numbers_at(voxels)
     voxels, numbers = voxels[numbers > 0], numbers[numbers > 0]
     seen = values_at(volume, tiling, voxels, stage(progress, 0, 0.05))
     row = survey.row_with(seen)
-    unfitted = Regions(
-        Beliefs(_UNUSED, 0),
-        _UNUSED,
-        Appearance.of(row),
-        np.arange(len(voxels)),
-        np.zeros((survey.n_labels, 0), np.float32),
-    )
+    appearance = Appearance.of(row)
     blocks = [block for block in tiling.blocks if block not in first.settled]
     answer = replace(first, field=Field(tiling, first.field.reduced))
-    counts = sum(
-        np.bincount(first.numbers(b).ravel(), minlength=survey.n_labels + 1) for b in tiling.blocks
-    )
+    counts = sum(count_numbers(first.numbers(block), survey.n_labels) for block in tiling.blocks)
     last, tolerance = first, settled_change(np.asarray(counts))
     for round_ in range(parameters.max_iterations):
-        looks = unfitted.refitted(numbers).looks[:, unfitted.appearance.codes]
-        cutter = _BlockCut(walk, parameters, Lookup.fit(row.channels, looks))
+        looks = fit_looks(appearance, np.arange(len(voxels)), numbers, survey.n_labels)
+        cutter = _BlockCut(walk, parameters, Lookup.fit(row.channels, looks[:, appearance.codes]))
         tasks = (
             (region, partial(cutter.cut, block, first.field.view(region)))
             for block, region in zip(blocks, map(tiling.padded, blocks), strict=True)
@@ -142,18 +127,11 @@ class _BlockCut:
             rows = np.arange(2)
         numbers = renumbered(numbers, rows, len(walk.label_ids))
         if len(rows) > 1:
-            regions = Regions(
-                start=Beliefs(start[rows], 0),
-                decided=numbers > 0,
-                appearance=Appearance(
-                    self.looks.palette.encode(scene.channels), _UNUSED, _UNUSED, _UNUSED
-                ),
-                voxels=_UNUSED,
-                looks=self.looks.table[rows],
-            )
+            codes = self.looks.palette.encode(scene.channels)
+            regions = Regions(Beliefs(start[rows], 0), numbers > 0, codes, self.looks.table[rows])
             painted = renumbered(strokes.numbers, rows, len(walk.label_ids))
             strokes = Strokes(painted, walk.label_ids[rows], strokes.voxels)
             system = CutSystem(scene, self.parameters, walk.edge_scales.typical)
-            numbers = system.solve(strokes, regions, numbers, stage(None))
+            numbers = system.rounds(strokes)(regions, numbers, stage(None))
         core = numbers[shared_part(walk.tiling.core_of(block), crop.region)]
         return Patch.of(rows, np.equal.outer(np.arange(len(rows)) + 1, core).astype(np.float32))
