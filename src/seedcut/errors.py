@@ -11,3 +11,8 @@ class ConvergenceError(RuntimeError):
 
 class Cancelled(Exception):
     """Raise this from a progress callback to stop a run."""
+
+
+def cause_of(error: BaseException) -> str:
+    """Shorten a library's error to one line that fits inside a sentence."""
+    return " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__

@@ -6,16 +6,16 @@ import os
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import psutil
 
-from seedcut.errors import InputError
+from seedcut.errors import InputError, cause_of
 
 PathLike = str | os.PathLike[str]
 
@@ -30,12 +30,24 @@ def replacing(path: PathLike) -> Iterator[Path]:
     The draft has the same name as `path`, since libraries choose the format by it.
     """
     target = Path(path).resolve()
+    with _scratch_beside(path) as scratch:
+        draft = scratch / target.name
+        yield draft
+        _move_into_place(draft, target, aside=scratch / f"{target.name}.old")
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise now what `replacing` would raise in a read-only folder, when the work is done."""
+    with _scratch_beside(path):
+        pass
+
+
+@contextmanager
+def _scratch_beside(path: PathLike) -> Iterator[Path]:
     try:
-        scratch = Path(tempfile.mkdtemp(prefix=".seedcut-", dir=target.parent))
+        scratch = Path(tempfile.mkdtemp(prefix=".seedcut-", dir=Path(path).resolve().parent))
         try:
-            draft = scratch / target.name
-            yield draft
-            _move_into_place(draft, target, aside=scratch / f"{target.name}.old")
+            yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
@@ -46,6 +58,8 @@ def _move_into_place(draft: Path, target: Path, aside: Path) -> None:
     if draft.is_file():
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
+    with suppress(OSError):  # there may be no old file, or no modes on this disk
+        shutil.copymode(target, draft)  # so that a private file stays private
     if not (draft.is_dir() and target.is_dir()):
         draft.replace(target)
         return
@@ -55,6 +69,12 @@ def _move_into_place(draft: Path, target: Path, aside: Path) -> None:
     except BaseException:
         aside.rename(target)
         raise
+
+
+def save_npy(path: Path, array: np.ndarray) -> None:
+    """Like `numpy.save`, which does not notice if the disk fills up during its last few bytes."""
+    with path.open("wb") as file:
+        np.lib.format.write_array(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
 
 def save_archive(
@@ -81,8 +101,7 @@ def open_archive(
 ) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """Yield the header and arrays of a `kind` archive of at most `version`.
 
-    Build the object inside the block: a KeyError, TypeError, IndexError or ValueError there is
-    reported as a damaged file.
+    Build the object inside the block: an error there is reported as a damaged file.
     """
     try:
         with zipfile.ZipFile(path) as archive:
@@ -93,20 +112,14 @@ def open_archive(
                 raise InputError(f"{path} unpacks to {size / 1e9:.1f} GB, more than is free.")
             arrays = {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members}
         yield header, arrays
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(f"{path} is damaged or is not a seedcut {kind} ({error}).") from error
+    except Exception as error:  # zip, JSON and NumPy's headers each have exceptions of their own
+        raise InputError(
+            f"{path} is damaged or is not a seedcut {kind} ({cause_of(error)})."
+        ) from error
 
 
 def _read_header(

@@ -152,6 +152,20 @@ def test_a_thin_wall_holds_on_the_reduced_level():
     assert (labels[:, 701:] == 2).all()
 
 
+@pytest.mark.parametrize("method", [random_walker, graph_cut])
+def test_labels_keep_to_the_parts_of_the_mask_that_they_are_painted_in(method):
+    rng = np.random.default_rng(0)
+    mask = np.abs(ndimage.gaussian_filter(rng.normal(size=(300, 400)), 20)) > 2e-3
+    mask[:, 251] = mask[141] = False  # thinner than a cell
+    parts, count = ndimage.label(mask)
+    seeds, expected = np.zeros((2, *mask.shape), np.uint8)
+    for part in range(1, count + 1):  # every third part has no stroke
+        expected[parts == part] = seeds[*rng.choice(np.argwhere(parts == part))] = part % 3
+    found = method(rng.random(mask.shape), seeds, mask=mask, max_memory="6MB")
+    assert found.blockwise and count > 10
+    np.testing.assert_array_equal(found.labels, expected)
+
+
 def test_many_labels():
     truth = np.kron(np.arange(1, 31).reshape(5, 6), np.ones((100, 100), int))
     image = np.random.default_rng(0).normal(truth * 7 % 11, 0.1)

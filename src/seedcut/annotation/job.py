@@ -8,9 +8,8 @@ import numpy as np
 
 from seedcut import boxes
 from seedcut.boxes import Box
-from seedcut.errors import InputError
 from seedcut.io.parameter_file import METHOD_PARAMETERS
-from seedcut.methods.memory import Demand, check_budget, in_words
+from seedcut.methods.memory import check_budget, check_room, live_bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,26 +102,25 @@ class Job:
 
     def fits(self, box: Box, n_labels: int) -> bool:
         """Whether there is enough free memory to solve a box."""
-        return self._bytes_needed(box, n_labels) <= check_budget(None)
+        return self.bytes_needed(box, n_labels) <= check_budget(None)
 
     def check_memory(self, box: Box, n_labels: int) -> None:
         """Refuse a box that cannot be solved in memory, before it is read."""
-        if not self.fits(box, n_labels):
-            raise InputError(
-                f"Segmenting {' × '.join(map(str, boxes.shape_of(box)))} voxels at once takes "
-                f"about {in_words(self._bytes_needed(box, n_labels))}, more than is free: draw a "
-                "smaller region, or use the command line, which works in blocks."
-            )
+        check_room(
+            self.bytes_needed(box, n_labels),
+            f"Segmenting {' × '.join(map(str, boxes.shape_of(box)))} voxels at once",
+            "draw a smaller region, or use the command line, which works in blocks",
+        )
 
-    def _bytes_needed(self, box: Box, n_labels: int) -> float:
-        demand = Demand.of(
+    def bytes_needed(self, box: Box, n_labels: int) -> float:
+        return live_bytes(
             boxes.shape_of(box),
             self.picture.n_channels,
             METHOD_PARAMETERS[self.method].checked(self.parameters),
+            max(n_labels, 2),
             has_priors=self.priors is not None,
             has_shape=self.shape_model is not None,
         )
-        return boxes.size_of(box) * demand.live(max(n_labels, 2))
 
     def is_like(self, other: "Job") -> bool:
         """Whether both have equal settings and the very same image, maps and models."""

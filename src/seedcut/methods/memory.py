@@ -97,28 +97,35 @@ class Demand:
         """Solved as a block, which holds every label's start and border values too."""
         return self.fixed + (self.per_label + 8) * n_labels
 
-    def live(self, n_labels: int) -> float:
-        """Solved again and again in one piece, each time from the last probabilities."""
-        return self.block(int(min(n_labels, self.most_dense_labels)))
 
-
-def check_room(size: float, job: str) -> None:
+def check_room(size: float, job: str, advice: str = "work on a part of the image") -> None:
     """Refuse a `job` that has no blockwise form, if its `size` in bytes is more than is free."""
     if size > (free := _free_memory()):
         raise InputError(
-            f"{job} takes about {in_words(size)}, but {in_words(free)} is free: "
-            "work on a part of the image."
+            f"{job} takes about {in_words(size)}, but {in_words(free)} is free: {advice}."
         )
+
+
+def live_bytes(
+    shape: Sequence[int],
+    channels: int,
+    parameters: Parameters,
+    n_labels: int,
+    *,
+    has_priors: bool = False,
+    has_shape: bool = False,
+) -> float:
+    """Estimate what it takes to hold a copy of an image, and to solve it again and again."""
+    demand = Demand.of(
+        shape, channels, parameters, has_priors=has_priors, has_shape=has_shape, loaded=4 * channels
+    )
+    return math.prod(shape) * demand.block(int(min(n_labels, demand.most_dense_labels)))
 
 
 def check_room_for(
     image: Any, channel_axis: int | None, parameters: Parameters, n_labels: int, job: str
 ) -> None:
     """Refuse to hold a whole image and its solution, before a lazy image is read."""
-    whole = np.shape(image)
-    shape = spatial_shape(whole, channel_axis)
-    channels = math.prod(whole) // math.prod(shape)
-    demand = Demand.of(
-        shape, channels, parameters, has_priors=False, has_shape=False, loaded=4 * channels
-    )
-    check_room(demand.live(n_labels) * math.prod(shape), job)
+    shape = spatial_shape(np.shape(image), channel_axis)
+    channels = math.prod(np.shape(image)) // math.prod(shape)
+    check_room(live_bytes(shape, channels, parameters, n_labels), job)

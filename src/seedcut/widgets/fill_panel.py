@@ -13,6 +13,7 @@ from seedcut.annotation.marks import Marks
 from seedcut.annotation.slice_gaps import describe_gap
 from seedcut.annotation.sparse_array import blank
 from seedcut.errors import InputError
+from seedcut.methods.memory import check_room
 from seedcut.progress import stage
 from seedcut.widgets.controls import choice, form, offer, row
 from seedcut.widgets.geometry import data_on_grid, geometry_of, is_on_grid
@@ -106,7 +107,7 @@ def _fill(
     picture: Picture, labels: Any, axis: int | None, only: int | None, task: Task
 ) -> tuple[Any, str | None]:
     """Fill every frame that has labelled slices. Also describes the first gap in a label."""
-    Job(picture).check_memory(picture.frame_box(0), n_labels=2)
+    check_room(Job(picture).bytes_needed(picture.frame_box(0), 2), "Filling these slices")
     frames = [0]
     if picture.time_axis is not None:
         frames = np.unique(Marks.read(labels).voxels[picture.time_axis]).tolist() or frames

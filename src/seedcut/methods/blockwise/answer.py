@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from seedcut.boxes import (
-    shape_of,
-)
-from seedcut.methods.blockwise.field import Field, Patch
+from seedcut.boxes import shape_of
+from seedcut.methods.blockwise.field import Field
+from seedcut.methods.blockwise.patches import Patch
 from seedcut.methods.blockwise.survey import by_block
 from seedcut.methods.blockwise.tiling import Block
 from seedcut.methods.segmentation import Segmentation, uncertainty_from

@@ -10,7 +10,9 @@ from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.answer import Answer, numbers_in
 from seedcut.methods.blockwise.block_priors import Lookup
 from seedcut.methods.blockwise.block_walk import BlockWalk, renumbered
-from seedcut.methods.blockwise.field import Field, Patch, Reduced, View
+from seedcut.methods.blockwise.field import Field, Reduced, View
+from seedcut.methods.blockwise.mask_parts import MaskParts
+from seedcut.methods.blockwise.patches import Patch
 from seedcut.methods.blockwise.survey import Survey, strokes_of, values_at
 from seedcut.methods.blockwise.tiling import Block, Tiling
 from seedcut.methods.blockwise.volume import Crop, Volume
@@ -28,7 +30,12 @@ _CERTAINTY = 0.9
 
 
 def first_estimate(
-    volume: Volume, survey: Survey, tiling: Tiling, start: Reduced, progress: Progress
+    volume: Volume,
+    survey: Survey,
+    tiling: Tiling,
+    start: Reduced,
+    parts: MaskParts | None,
+    progress: Progress,
 ) -> Answer:
     """Settle the blocks where no look could overrule `start`, and enlarge it in the others."""
     ids = survey.label_ids
@@ -38,9 +45,9 @@ def first_estimate(
         lowest = around.min(axis=tuple(range(1, around.ndim)))
         row = int(lowest.argmax())
         is_plain = survey.valid_share[block] == 1 and survey.painted[block] <= {int(ids[row])}
-        if is_plain and lowest[row] >= _CERTAINTY:
+        if is_plain and lowest[row] >= _CERTAINTY and (not parts or parts.reaches(block, row + 1)):
             settled[block] = row + 1
-    field = Field(tiling, start)
+    field = Field(tiling, start, parts)
     blocks = [block for block in tiling.blocks if block not in settled]
     cores = map(tiling.core_of, blocks)
     tasks = ((core, partial(_enlarged, start.near(core), ids)) for core in cores)

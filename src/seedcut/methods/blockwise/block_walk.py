@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seedcut.boxes import (
-    Box,
-    shared_part,
-)
+from seedcut.boxes import Box, shared_part
 from seedcut.image.resample import enlarge, shrink
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.block_priors import Shares
-from seedcut.methods.blockwise.field import Patch, View
+from seedcut.methods.blockwise.field import View
+from seedcut.methods.blockwise.patches import Patch
 from seedcut.methods.blockwise.scales import EdgeScales, Ranges
 from seedcut.methods.blockwise.survey import strokes_of
 from seedcut.methods.blockwise.tiling import Block, Tiling, cell_sums, sums_from

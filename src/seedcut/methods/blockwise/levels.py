@@ -5,13 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from seedcut.boxes import (
-    cells_of,
-)
+from seedcut.boxes import cells_of
 from seedcut.methods.blockwise.answer import Answer
 from seedcut.methods.blockwise.block_priors import BlockPriors
 from seedcut.methods.blockwise.block_walk import BlockWalk
 from seedcut.methods.blockwise.field import Field, Reduced
+from seedcut.methods.blockwise.mask_parts import MaskParts
 from seedcut.methods.blockwise.survey import Survey
 from seedcut.methods.blockwise.tiling import Block, cell_counts
 from seedcut.methods.blockwise.volume import Volume
@@ -27,6 +26,7 @@ def solve_reduced(
     survey: Survey,
     walk: BlockWalk,
     priors: BlockPriors,
+    parts: MaskParts | None,
     progress: Progress,
 ) -> Answer:
     """Solve for one value per cell, and settle the blocks in which nothing speaks against it.
@@ -65,9 +65,10 @@ def solve_reduced(
             lowest.max() >= _CERTAINTY
             and favoured[block] <= {number}
             and survey.valid_share[block] == 1
+            and (not parts or parts.reaches(block, number))
         ):
             settled[block] = number
-    field = Field(tiling, Reduced.whole(probabilities, tiling.cell))
+    field = Field(tiling, Reduced.whole(probabilities, tiling.cell), parts)
     return Answer(field, settled, survey.label_ids)
 
 

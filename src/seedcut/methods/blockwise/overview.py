@@ -8,9 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from seedcut.boxes import (
-    cells_of,
-)
+from seedcut.boxes import cells_of
 from seedcut.image.edges import Offset
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes

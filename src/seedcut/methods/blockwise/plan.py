@@ -6,9 +6,10 @@ from typing import Self
 
 from seedcut.errors import InputError
 from seedcut.image.resample import shrink_factors
+from seedcut.kernels import THREADS
 from seedcut.methods.blockwise.tiling import LEAST_CELLS, Tiling
 from seedcut.methods.blockwise.volume import Volume
-from seedcut.methods.memory import Demand, in_words
+from seedcut.methods.memory import Demand, check_room, in_words
 
 # One stage may take this share of the budget. The rest is for what stages hand on, and for reading.
 _STAGE_SHARE = 0.6
@@ -32,6 +33,8 @@ class Plan:
         """Raise `InputError`, with the estimates, if no blocks are small enough."""
         plan = cls._within(volume, demand, n_labels, budget)
         if plan is not None:
+            unpacked = min(THREADS, plan.room) * sum(_chunk_bytes(volume))
+            check_room(unpacked, "Reading this volume's chunks", "store it in smaller chunks")
             return plan
         least = float(budget)
         while cls._within(volume, demand, n_labels, least) is None:
@@ -45,7 +48,7 @@ class Plan:
     @classmethod
     def _within(cls, volume: Volume, demand: Demand, n_labels: int, budget: float) -> Self | None:
         most_voxels = _most_voxels(budget, demand.block(n_labels))
-        if most_voxels // 2 < _SMALLEST_BLOCK or _largest_chunk(volume) > budget:
+        if most_voxels // 2 < _SMALLEST_BLOCK or max(_chunk_bytes(volume), default=0) > budget:
             return None
         cell = shrink_factors(volume.shape, volume.steps, min(most_voxels, _MOST_CELLS))
         wanted = max(_LARGEST_BLOCK, math.prod(LEAST_CELLS * max(width, 2) for width in cell))
@@ -63,11 +66,10 @@ def _most_voxels(budget: float, bytes_each: float) -> int:
     return int(2 ** (math.floor(4 * math.log2(_STAGE_SHARE * budget / bytes_each)) / 4))
 
 
-def _largest_chunk(volume: Volume) -> int:
+def _chunk_bytes(volume: Volume) -> list[int]:
     """A stored chunk is unpacked whole, however little of it is wanted."""
-    chunked = [array for array in volume.arrays if getattr(array, "chunks", None)]
-    sizes = (
+    return [
         math.prod(getattr(array, "chunksize", array.chunks)) * array.dtype.itemsize
-        for array in chunked
-    )
-    return max(sizes, default=0)
+        for array in volume.arrays
+        if getattr(array, "chunks", None)
+    ]

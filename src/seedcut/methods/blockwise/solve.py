@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from seedcut.image.edges import face_offsets, full_offsets
 from seedcut.image.resample import shrink_factors
+from seedcut.image.scene import Scene
+from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise import block_priors
 from seedcut.methods.blockwise.block_cut import first_estimate, iterate_cuts
-from seedcut.methods.blockwise.block_priors import BlockPriors
+from seedcut.methods.blockwise.block_priors import BlockPriors, Shares
 from seedcut.methods.blockwise.block_walk import BlockWalk
 from seedcut.methods.blockwise.field import Reduced
 from seedcut.methods.blockwise.job import Job
 from seedcut.methods.blockwise.levels import refine, solve_reduced
+from seedcut.methods.blockwise.mask_parts import MaskParts, Reach
 from seedcut.methods.blockwise.overview import Overview
 from seedcut.methods.blockwise.plan import Plan
 from seedcut.methods.blockwise.survey import Survey
+from seedcut.methods.blockwise.volume import Crop
 from seedcut.methods.segmentation import Segmentation
 from seedcut.parameters.cut import CutParameters
 from seedcut.parameters.walk import WalkParameters
@@ -58,7 +63,7 @@ def solve_in_blocks(
     overview = Overview.of(
         volume, plan.tiling, survey, walking, offsets, cell, stage(report, 0.1, 0.2)
     )
-    guided = None
+    guided = parts = None
     if job.has_shape:
         guided = solve_whole(overview.scene, overview.strokes, progress=stage(report, 0.2, 0.25))
         priors = block_priors.smooth_priors(
@@ -66,6 +71,9 @@ def solve_in_blocks(
         )
     else:
         priors = _priors(job, walking, plan, survey, overview, stage(report, 0.2, 0.25))
+    if guided is None and priors.reduced is not None:  # priors that spread from the strokes
+        parts = MaskParts.of(volume, plan.tiling, survey, stage(report, 0.2, 0.25))
+        priors = priors if parts is None else _confined(priors, parts)
     gamma = priors.gamma if walking.gamma is None or guided else walking.gamma
     walk = BlockWalk(
         plan.tiling, survey.ranges, overview.edge_scales, walking, survey.label_ids, gamma
@@ -73,9 +81,11 @@ def solve_in_blocks(
 
     # 3. Settle what the reduced level can, and refine the other blocks.
     if is_cut and guided is None and priors.reduced is not None:
-        answer = first_estimate(volume, survey, plan.tiling, priors.reduced, stage(report, 0.25, 1))
+        answer = first_estimate(
+            volume, survey, plan.tiling, priors.reduced, parts, stage(report, 0.25, 1)
+        )
     else:
-        answer = solve_reduced(volume, survey, walk, priors, stage(report, 0.25, 0.45))
+        answer = solve_reduced(volume, survey, walk, priors, parts, stage(report, 0.25, 0.45))
         refine(volume, answer, walk, priors, stage(report, 0.45, 1))
     used, stop_reason = parameters.model_dump(), None
     if isinstance(parameters, CutParameters):
@@ -112,6 +122,16 @@ def _priors(
     if parameters.find == "similar":
         return block_priors.similar_priors(volume, plan.tiling, survey, overview, progress)
     return block_priors.marked_priors(volume, survey, overview, parameters)
+
+
+def _confined(priors: BlockPriors, parts: MaskParts) -> BlockPriors:
+    return replace(
+        priors, near=lambda region: partial(_within, parts.near(region), priors.near(region))
+    )
+
+
+def _within(reach: Reach, shares: Shares, crop: Crop, scene: Scene, strokes: Strokes) -> np.ndarray:
+    return reach.confine(shares(crop, scene, strokes))
 
 
 def _overview_cell(job: Job, plan: Plan) -> tuple[int, ...]:

@@ -7,10 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from seedcut.boxes import (
-    Box,
-    tiles_touching,
-)
+from seedcut.boxes import Box, tiles_touching
 from seedcut.kernels import kernel
 
 Block = tuple[int, ...]

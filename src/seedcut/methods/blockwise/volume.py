@@ -10,9 +10,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from seedcut.boxes import (
-    Box,
-)
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 from seedcut.image.scene import (
     Scene,
