@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import nibabel
@@ -160,3 +161,28 @@ def test_a_volume_over_the_budget_goes_from_zarr_to_zarr(run, ball):
     status, message = run(f"{line} 60MB")
     assert (status, "solved in blocks" in message) == (0, True)
     assert np.mean(np.asarray(read_labels("out.ome.zarr").data) == truth) > 0.99
+
+
+def test_a_cluster_gives_the_same_result_from_relative_paths(run, ball, tmp_path):
+    from distributed import LocalCluster
+
+    image, seeds, _ = (array.repeat(2, 0).repeat(4, 1).repeat(4, 2) for array in ball)
+    write_image("big.zarr", Raster(image, GRID))
+    write_labels("seeds.zarr", seeds, GRID)
+    line = "segment big.zarr seeds.zarr --max-memory 12MB"
+    assert run(f"{line} -o local.tif --probabilities local-p.tif")[0] == 0
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": None,
+    }
+    with chdir(tmp_path.parent):  # where the worker starts
+        cluster = LocalCluster(n_workers=1, threads_per_worker=2, **settings)
+    with cluster:
+        line += f" --scheduler {cluster.scheduler_address}"
+        status, message = run(f"{line} -o far.tif --probabilities far-p.tif")
+        assert (status, "solved in blocks" in message) == (0, True), message
+        names = set(cluster.scheduler.task_prefixes)
+    assert "on_crop" in names and "blockwise" not in names  # only this process has the result
+    for ending in (".tif", "-p.tif"):
+        np.testing.assert_array_equal(*(read_image(a + ending).data for a in ("far", "local")))

@@ -16,6 +16,11 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path, encoding, li
     assert load_parameters(path) == ("walk", WalkParameters(**VALUES).model_dump())
 
 
+def test_a_version_may_be_written_with_a_point(tmp_path):
+    (tmp_path / "p.json").write_text('{"version": 1.0, "parameters": {"max_iterations": 3.0}}')
+    assert load_parameters(tmp_path / "p.json")[1]["max_iterations"] == 3
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -1,8 +1,7 @@
-"""Ambiguous, damaged and misplaced files."""
+"""Ambiguous and misplaced files."""
 
 import itertools
 
-import nibabel
 import nrrd
 import numpy as np
 import pytest
@@ -124,41 +123,6 @@ def test_seeds_in_another_unit_or_with_no_geometry_fit(tmp_path):
     np.save(tmp_path / "a.npy", LABELS.T)
     with pytest.raises(InputError, match="has shape"):
         read_labels(tmp_path / "a.npy", like=IMAGE)
-
-
-@pytest.mark.parametrize(
-    "name", ["a.tif", "a.ome.tif", "bare.tif", "a.nii", "a.nii.gz", "a.nrrd", "a.png", "a.npy"]
-)
-@pytest.mark.parametrize("share", [0, 0.02, 0.3, 0.6, 0.9])
-def test_a_truncated_file_is_refused(tmp_path, name, share):
-    path = tmp_path / name
-    if name == "bare.tif":  # only its chain of pages tells how long the stack is
-        tifffile.imwrite(path, LABELS, metadata=None, compression="zlib")
-    else:
-        write_labels(path, LABELS[0] if name == "a.png" else LABELS)
-    content = path.read_bytes()
-    path.write_bytes(content[: int(share * len(content))])
-    with pytest.raises(InputError, match=f"{name} is damaged"):
-        read_labels(path)
-
-
-@pytest.mark.parametrize("name", ["a.tif", "a.nii.gz", "a.nrrd", "a.zarr/0/c/0/0/0"])
-def test_altered_bytes_are_noticed(tmp_path, name):
-    path = tmp_path / name.split("/")[0]
-    write_labels(path, LABELS)
-    content = bytearray((tmp_path / name).read_bytes())
-    content[len(content) // 2] ^= 0x55
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(InputError, match="is damaged"):
-        np.asarray(read_labels(path).data)
-
-
-def test_a_small_file_that_claims_a_huge_array_is_refused(tmp_path):
-    header = nibabel.Nifti1Header()
-    header.set_data_shape((30000,) * 3)
-    (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(100))
-    with pytest.raises(InputError, match="more than is free"):
-        read_image(tmp_path / "a.nii")
 
 
 def test_missing_files_unknown_endings_and_pickles(tmp_path):

@@ -14,6 +14,7 @@ from seedcut.errors import InputError
 from seedcut.io.formats import bare_name, format_of, known_suffix
 from seedcut.io.writing import check_destination
 from seedcut.progress import Progress
+from seedcut.storage import check_writable
 
 _READING_OPTIONS = ("spacing", "axes", "channel_axis", "series", "layer")
 _PICTURES = (".png", ".jpg", ".jpeg")
@@ -58,6 +59,7 @@ def run_jobs(options: Namespace, partners: list[str], settings: dict[str, Any], 
 def check_free(path: Path, overwrite: bool) -> None:
     """Refuse, before any work is done, a path that cannot or may not be written."""
     check_destination(path)
+    check_writable(path)
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists: choose another name, or pass --overwrite.")
 
@@ -108,7 +110,7 @@ def _run_folder(
     results = {image: _results(image, folders, options.format) for image in images}
     claims = Counter(path for outputs in results.values() for path in outputs.values())
     for folder in folders.values():
-        folder.mkdir(parents=True, exist_ok=True)
+        _prepare(folder)
     settings = settings | {name: getattr(options, name) for name in _READING_OPTIONS}
     models = _given(options, ["shape_model", "intensity_model"])
     settings |= {name: path.name for name, path in models.items()}
@@ -137,6 +139,13 @@ def _run_folder(
     say(f"{summary}{' (--overwrite does them again)' if tally['skipped'] else ''}.")
 
 
+def _prepare(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror}.") from error
+
+
 def _results(image: Path, folders: dict[str, Path], chosen: str | None) -> dict[str, Path]:
     ending = f".{chosen.lstrip('.').lower()}" if chosen else known_suffix(image) or ""
     format_of(bare_name(image) + ending)
@@ -152,6 +161,7 @@ def _results(image: Path, folders: dict[str, Path], chosen: str | None) -> dict[
 def _make(job: Job, recipe: Recipe, work: Work, progress: Progress) -> None:
     # A run that is killed just after it wrote a new result must still know it for its own.
     for path in job.outputs.values():
+        check_writable(path)
         if not path.exists():
             recipe.record(path)
     work(job, progress)

@@ -1,7 +1,7 @@
 """`seedcut segment` and `seedcut fill`."""
 
 from argparse import Namespace
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any
 
@@ -48,20 +48,22 @@ def segment(options: Namespace) -> None:
         if path := job.inputs.get("boundaries"):
             boundaries = read_image(path, series=options.series, axes=image.grid.axes)
             maps["boundaries"] = onto_grid(boundaries, image, path).data
-        result = solve(
-            image.data,
-            seeds and seeds.data,
-            spacing=spacing_of(image, options),
-            channel_axis=image.channel_axis,
-            progress=progress,
-            **maps,
-        )
+        # Only the solve goes to a cluster: its workers cannot see the blocks that are kept here.
+        with _scheduled_on(client):
+            result = solve(
+                image.data,
+                seeds and seeds.data,
+                spacing=spacing_of(image, options),
+                channel_axis=image.channel_axis,
+                progress=progress,
+                **maps,
+            )
         if result.blockwise:
             say(f"seedcut: note: {job.inputs['image']} was solved in blocks, to fit in memory.")
         _write_results(job, result, image, seeds, options)
 
     settings = {"method": method, "parameters": parameters}
-    with _cluster(options.scheduler):
+    with _client(options.scheduler) as client:
         run_jobs(options, ["seeds", "mask", "boundaries"], settings, work)
 
 
@@ -109,8 +111,7 @@ def _axis_number(axis: str | None, axes: str) -> int | None:
     return axes.index(axis)
 
 
-def _cluster(address: str | None) -> AbstractContextManager[object]:
-    """While a client is open, Dask sends its tasks to that cluster."""
+def _client(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
     try:
@@ -118,10 +119,18 @@ def _cluster(address: str | None) -> AbstractContextManager[object]:
     except ImportError:
         raise InputError("--scheduler needs pip install 'napari-seedcut[cluster]'.") from None
     try:
-        client: AbstractContextManager[object] = Client(address)
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address} ({error}).") from error
-    return client
+    if not client.nthreads():
+        say(
+            f"seedcut: note: the cluster at {address} has no workers yet; blocks will wait for one."
+        )
+    return closing(client)
+
+
+def _scheduled_on(client: Any) -> AbstractContextManager[Any]:
+    return nullcontext() if client is None else client.as_current()
 
 
 def _write_results(

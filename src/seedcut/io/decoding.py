@@ -11,7 +11,10 @@ from typing import Any
 import numpy as np
 import psutil
 
-from seedcut.errors import InputError
+from seedcut.errors import InputError, cause_of
+
+# Dask lists the chunks along each axis, and tifffile the planes, before either reads anything.
+MOST_PARTS = 2**22
 
 
 @contextmanager
@@ -24,8 +27,9 @@ def decoding(path: Path) -> Iterator[None]:
     except PermissionError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # each codec has exceptions of its own
-        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-        raise InputError(f"{path} is damaged, cut short or misnamed ({cause}).") from error
+        raise InputError(
+            f"{path} is damaged, cut short or misnamed ({cause_of(error)})."
+        ) from error
 
 
 def check_fits_memory(path: Path, shape: Sequence[int], item_size: int) -> None:

@@ -32,7 +32,7 @@ def load_parameters(path: PathLike) -> tuple[str, dict[str, Any]]:
             content = json.loads(file.read(_LARGEST_FILE), object_pairs_hook=_without_repeats)
         if not isinstance(content, dict) or not isinstance(content.get("parameters"), dict):
             raise InputError('It must read like {"method": "walk", "parameters": {"beta": 90}}.')
-        if str(content.get("version", _VERSION)) != str(_VERSION):
+        if content.get("version", _VERSION) not in (_VERSION, str(_VERSION)):
             raise InputError(f"Its format is {content['version']!r}: upgrade napari-seedcut.")
         if strays := sorted(content.keys() - {"version", "method", "parameters"}):
             raise InputError(f'{strays[0]!r} is not "version", "method" or "parameters".')

@@ -1,6 +1,7 @@
 """NIfTI, through nibabel. The file's axes (x, y, z, t) are reversed, to end in z, y, x."""
 
 import gzip
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def read(path: Path, series: int, as_labels: bool) -> Raster:
         is_scaled = (proxy.slope, proxy.inter) != (1, 0)
         check_fits_memory(path, image.shape, 8 if is_scaled else proxy.dtype.itemsize)
         data = np.asarray(proxy).T
-        file.read(1)  # gzip checks its sum only at the very end
+        file.seek(0, os.SEEK_END)  # gzip checks its sum only at the very end
     length_unit, time_unit = header.get_xyzt_units()
     if header["sform_code"] or header["qform_code"]:
         affine = _RAS_TO_OURS @ image.affine @ _REVERSE

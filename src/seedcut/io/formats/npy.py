@@ -6,6 +6,7 @@ import numpy as np
 
 from seedcut.io.geometry import UNNAMED, Geometry
 from seedcut.io.raster import Raster
+from seedcut.storage import save_npy
 
 
 def read(path: Path, series: int, as_labels: bool) -> Raster:
@@ -14,5 +15,4 @@ def read(path: Path, series: int, as_labels: bool) -> Raster:
 
 
 def write(path: Path, raster: Raster) -> None:
-    with path.open("wb") as file:  # given a name, NumPy would add .npy to one ending in .NPY
-        np.save(file, np.asarray(raster.data), allow_pickle=False)
+    save_npy(path, np.asarray(raster.data))

@@ -8,7 +8,7 @@ import zarr
 from yaozarrs import v05
 
 from seedcut.errors import InputError
-from seedcut.io.decoding import lazy_array
+from seedcut.io.decoding import MOST_PARTS, lazy_array
 from seedcut.io.geometry import CHANNEL, UNNAMED, Geometry
 from seedcut.io.raster import Raster
 
@@ -26,7 +26,7 @@ def _ome(group: Any) -> dict[str, Any]:
 
 def _images(path: Path) -> dict[str, Any]:
     """Find the images in a store: itself, or else the numbered ones of a converted slide."""
-    root = zarr.open(path, mode="r")
+    root = zarr.open(path.absolute(), mode="r")  # a cluster's workers start in other folders
     if isinstance(root, zarr.Array) or "multiscales" in _ome(root):
         return {"": root}
     found = {name: group for name, group in root.groups() if "multiscales" in _ome(group)}
@@ -74,6 +74,8 @@ def read(path: Path, series: int, as_labels: bool) -> Raster:
 
 
 def _lazy(path: Path, array: Any) -> Any:
+    if (np.array(array.shape, float) > MOST_PARTS * np.array(array.chunks, float)).any():
+        raise ValueError(f"it claims shape {array.shape} in chunks of {array.chunks}")
     return lazy_array(path, array.__getitem__, array.shape, array.dtype, array.chunks)
 
 

@@ -13,6 +13,8 @@ from seedcut.label_colours import label_colour
 
 def read(path: Path, series: int, as_labels: bool) -> Raster:
     with Image.open(path) as opened:
+        opened.verify()  # decoding alone skips the checksums
+    with Image.open(path) as opened:
         if as_labels and opened.format != "PNG":
             raise InputError(f"{path} is {opened.format}, which blurs label ids: use PNG or TIFF.")
         picture = ImageOps.exif_transpose(opened)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from seedcut.io.decoding import lazy_array
+from seedcut.io.decoding import MOST_PARTS, lazy_array
 from seedcut.io.geometry import (
     CHANNEL,
     UNITS,
@@ -41,6 +42,7 @@ def _opened(path: Path) -> Iterator[Any]:
     logger.addHandler(complaints)
     try:
         with tifffile.TiffFile(path) as file:
+            _check_plane_counts(file)
             yield file
     finally:
         logger.removeHandler(complaints)
@@ -48,6 +50,17 @@ def _opened(path: Path) -> Iterator[Any]:
         is_loss = record.levelno >= logging.ERROR or "missing" in record.getMessage().lower()
         if is_loss and record.thread == get_ident() and "TiffTag" not in record.getMessage():
             raise ValueError(record.getMessage())
+
+
+def _ome_images(file: Any) -> list[Any]:
+    return _listed(tifffile.xml2dict(file.ome_metadata)["OME"].get("Image", []))
+
+
+def _check_plane_counts(file: Any) -> None:
+    for image in _ome_images(file) if file.is_ome else []:
+        count = math.prod(image["Pixels"].get(f"Size{axis}", 1) for axis in "TCZ")
+        if count > MOST_PARTS:
+            raise ValueError(f"it claims {count:,} planes")
 
 
 def list_series(path: Path) -> list[str]:
@@ -65,7 +78,7 @@ def read(path: Path, series: int, as_labels: bool) -> Raster:
         ]
         channel_names: tuple[str, ...] = ()
         if stack.kind == "ome":
-            image = _listed(tifffile.xml2dict(file.ome_metadata)["OME"]["Image"])[series]
+            image = _ome_images(file)[series]
             geometry, text = _ome_geometry(axes, image["Pixels"]), image.get("Description")
             channels = _listed(image["Pixels"].get("Channel", []))
             channel_names = tuple(str(entry["Name"]) for entry in channels if "Name" in entry)
@@ -86,7 +99,7 @@ def read(path: Path, series: int, as_labels: bool) -> Raster:
 def _values(path: Path, series: int, level: int, stack: Any) -> Any:
     if stack.nbytes <= _LARGEST_EAGER_READ:
         return stack.asarray()
-    read_part = partial(_read_part, path, series, level)
+    read_part = partial(_read_part, path.absolute(), series, level)
     return lazy_array(path, read_part, stack.shape, stack.dtype, "auto")
 
 
