@@ -9,11 +9,12 @@ import pytest
 from blobs import EndlessImage
 
 from seedcut import InputError, boxes
+from seedcut.annotation.fingerprint import fingerprint
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.project import Project, fingerprint
+from seedcut.annotation.project import Project
 from seedcut.annotation.sparse_array import blank
 
-# Every later release must open this file. Never write it again.
+# Every later release must open these files. Never write them again.
 FORMAT_1 = Path(__file__).with_name("format-1.seedcut")
 
 
@@ -48,7 +49,7 @@ def test_a_huge_image_makes_a_small_file(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda header: header.update(version=2), "newer"),
+        (lambda header: header.update(version=3), "newer"),
         (lambda header: header.update(blocks=[[3, 0, 0]]), "damaged"),
         (lambda header: header["settings"].update(time_axis=3), "damaged"),
         (lambda header: header["settings"].update(method="guess"), "damaged"),
@@ -77,3 +78,14 @@ def test_the_fingerprint_samples_every_part_of_a_huge_image(corner):
     assert fingerprint(EndlessImage(shape, corner, 500)) != fingerprint(
         EndlessImage(shape, corner, 0)
     )
+
+
+def test_a_project_of_format_2_opens():
+    project = Project.load(FORMAT_1.with_name("format-2.seedcut"))
+    guides = project.settings.guides
+    assert guides.region == [(0, 4), (1, 5), (2, 8)]
+    assert [(role, one.name) for role, one in guides.layers.items()] == [("mask", "tissue")]
+    np.testing.assert_array_equal(project.mask, np.indices((4, 6, 8))[2] > 0)
+    assert project.models["shape"].n_shapes == 1
+    assert project.models["intensity"].label_ids.tolist() == [1, 300]
+    assert Project.load(FORMAT_1).settings.guides is None

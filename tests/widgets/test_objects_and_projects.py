@@ -13,7 +13,7 @@ from napari.components import ViewerModel
 from real_window import numbers_in, settle
 
 from seedcut.annotation.autosave import unsaved_work
-from seedcut.widgets.geometry import geometry_of
+from seedcut.widgets.geometry import geometry_of, place
 
 IMAGE, MASKS = discs()
 
@@ -305,3 +305,67 @@ def test_reopening_keeps_corrections_made_by_hand(viewer, panel, open_panel, tmp
         one.objects.accept()
         settle(one)
         np.testing.assert_array_equal(one.workspace.objects_layer.data, corrected)
+
+
+@pytest.mark.parametrize("has_file", [True, False])
+def test_a_project_brings_back_its_guides(viewer, panel, open_panel, tmp_path, has_file):
+    guides = panel.workspace.guides
+    accept(panel, CENTRES[0])
+    for button in (panel.objects.learn_button, guides.train_button):
+        button.native.click()
+        settle(panel)
+    mask = np.indices(SHAPE)[0] < 46
+    guides.mask.layer = viewer.add_labels(7 * mask, name="painted", **geometry_of(viewer.layers[0]))
+    tifffile.imwrite(tmp_path / "walls.tif", (np.indices(SHAPE)[1] == 52).astype(np.float32))
+    (guides.boundaries.layer,) = viewer.open(tmp_path / "walls.tif", plugin="napari-seedcut")
+    place(guides.boundaries.layer, geometry_of(viewer.layers[0]))
+    guides.show_region(np.s_[20:60, 44:90])
+    paint(panel, strokes_round(CENTRES[1], 3))
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    if not has_file:
+        (tmp_path / "walls.tif").unlink()
+
+    other = ViewerModel()
+    other.add_image(IMAGE, name="a")
+    second = open_panel(on=other)
+    second.project.open(tmp_path / "work.seedcut")
+    settle(second)
+    assert ("The boundary map 'walls' is missing" in second.status.value) != has_file
+    assert f"({4 + has_file} in use)" in second.guides_fold.fold.text()
+    assert second.workspace.job().region == np.s_[20:60, 44:90]
+    second.running.run()
+    settle(second)
+    results = [one.layers["a result"].data for one in (viewer, other)]
+    assert results[0].any() and np.array_equal(*results) == has_file
+
+
+def test_a_project_sets_aside_guides_that_it_did_not_have(viewer, panel, tmp_path):
+    accept(panel, CENTRES[0])
+    panel.project.save(tmp_path / "work.seedcut")
+    panel.objects.learn_button.native.click()
+    panel.workspace.guides.show_region(np.s_[0:9, 0:9])
+    settle(panel)
+    panel.project.open(tmp_path / "work.seedcut")
+    settle(panel)
+    assert panel.workspace.guides.count == 0
+    assert panel.status.value.startswith("The shape model was dropped")
+
+
+def test_a_failed_save_keeps_the_autosave(viewer, panel, tmp_path):
+    accept(panel, CENTRES[0])
+    panel.project.save(tmp_path / "absent" / "work.seedcut")
+    settle(panel)
+    assert panel.status.value.startswith("Cannot write") and len(unsaved_work(None)) == 1
+
+
+def test_no_name_becomes_a_formula_in_the_csv(viewer, panel, answer_dialogs, tmp_path):
+    accept(panel, CENTRES[0])
+    formula = "=1+1"
+    for layer in viewer.layers:
+        layer.name, layer.axis_labels = formula, (formula, "@x")
+    panel.workspace.objects_layer.features = {"index": [2], "name": [formula]}
+    path = answer_dialogs(tmp_path / "objects.csv")
+    panel.objects.export_button.native.click()
+    header, row = csv.reader(path.read_text("utf-8-sig").splitlines())
+    assert all(name[0].isalpha() for name in header) and all(float(cell) > 0 for cell in row)

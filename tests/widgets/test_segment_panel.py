@@ -3,6 +3,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+import zarr
 from blobs import CENTRES, SHAPE, ball, dice, discs, picture_of, strokes_round
 from real_window import settle
 
@@ -10,6 +11,7 @@ import seedcut
 from seedcut.io import load_parameters
 from seedcut.io.parameter_file import METHOD_PARAMETERS
 from seedcut.widgets.geometry import geometry_of
+from seedcut.widgets.seed_layers import PaintedSeeds
 
 IMAGE, MASKS = discs()
 
@@ -277,3 +279,40 @@ def test_a_huge_lazy_image_gets_layers_that_cost_nothing(viewer, open_panel):
     seeds.undo()
     settle(panel)
     assert not objects.stored_boxes()
+
+
+@pytest.mark.parametrize("kind", ["dask", "read-only", "read-only zarr", "multiscale"])
+def test_seeds_that_cannot_be_written_to_are_copied_once(viewer, open_panel, tmp_path, kind):
+    strokes, reads = strokes_round(CENTRES[0]), []
+    strokes.flags.writeable = False
+    zarr.save(tmp_path / "seeds", strokes)
+    stored = {
+        "dask": da.from_array(strokes).map_blocks(lambda block: reads.append(1) or block),
+        "read-only": strokes,
+        "read-only zarr": zarr.open(tmp_path / "seeds", mode="r"),
+        "multiscale": [strokes, strokes[::2, ::2]],
+    }
+    viewer.add_image(IMAGE, name="a")
+    viewer.add_labels(stored[kind], name="seeds")
+    panel = open_panel()
+    if kind == "multiscale":
+        panel.objects.accept_button.native.click()
+        assert "press New to go on with a copy" in panel.status.value
+        panel.brushes.new_button.native.click()
+    reads.clear()
+    layer = panel.workspace.seeds.layer
+    layer.brush_size = 2
+    layer.paint(CENTRES[1], 1)
+    panel.objects.accept()
+    settle(panel)
+    assert dice(viewer.layers["a objects"].data == 2, MASKS[0]) > 0.95
+    assert not layer.data.any() and not reads
+
+
+def test_a_stroke_on_dask_seeds_that_are_being_read_is_kept(viewer, open_panel):
+    viewer.add_image(IMAGE, name="a")
+    layer = viewer.add_labels(da.from_array(strokes_round(CENTRES[0])), name="mine")
+    seeds = PaintedSeeds(layer, viewer.layers["a"])
+    hold, strokes = seeds.holder(), seeds.reader()(None)
+    layer.paint(CENTRES[1], 5)
+    assert not hold(strokes) and layer.data[CENTRES[1]] == 5

@@ -111,7 +111,7 @@ def labelled_blocks(
         stage(progress)(done / len(candidates))
         box = boxes.overlap(candidate, boxes.whole(array.shape))
         block = np.asarray(array[box])
-        if block.max() or (block.dtype.kind == "i" and block.min()):
+        if block.max() or (block.dtype.kind in "if" and block.min()):
             yield box, block
 
 

@@ -16,7 +16,9 @@ class Brushes:
         self._workspace = workspace
         self._object_label: int | None = None
         button = workspace.panel.button
-        self.new_button = button("New", "Make an empty seeds layer on the image.", self.new_seeds)
+        self.new_button = button(
+            "New", "Make an empty seeds layer on the image.", self._new_or_copy
+        )
         self.background_button = button(
             "Background", "Mark what is not the object (Q).", self.paint_background
         )
@@ -72,6 +74,11 @@ class Brushes:
                 partial(self._take_up, previous), partial(self._take_up, label)
             )
             self._take_up(label)
+
+    def _new_or_copy(self) -> None:
+        workspace = self._workspace
+        is_locked = getattr(workspace.seeds_choice.layer, "multiscale", False)
+        self.new_seeds(workspace.strokes if is_locked else None)
 
     def _paint_another(self) -> None:
         self._take_up(self.free_label())

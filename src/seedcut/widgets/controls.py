@@ -38,11 +38,12 @@ def heading(text: str) -> Any:
 
 
 def folded(title: str, *parts: Any) -> Any:
-    """Put controls behind a heading that opens on a click."""
+    """Put controls behind a heading that opens on a click, and that `retitle` changes."""
     holder, fold = column(), QCollapsible(f"▶ {title}")
     fold.setCollapsedIcon(QIcon())  # its icons are black on napari's dark theme
     fold.setExpandedIcon(QIcon())
-    fold.toggled.connect(lambda is_open: fold.setText(f"{'▼' if is_open else '▶'} {title}"))
+    fold.toggled.connect(lambda is_open: fold.setText(("▼" if is_open else "▶") + fold.text()[1:]))
+    holder.retitle = lambda text: fold.setText(fold.text()[:2] + text)
     holder.content, holder.fold = column(*parts), fold
     fold.layout().setContentsMargins(0, 0, 0, 0)
     fold.content().layout().setContentsMargins(0, 4, 0, 4)

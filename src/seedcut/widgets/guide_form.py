@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from napari.layers import Labels, Shapes
 from psygnal import Signal
 
 import seedcut
+from seedcut import boxes
+from seedcut.boxes import Box
 from seedcut.errors import InputError
 from seedcut.widgets.controls import ask_to_open, ask_to_save, form, row, sentence
 from seedcut.widgets.geometry import (
@@ -62,7 +65,8 @@ class GuideForm:
             "of one such map per label.",
             is_users_image,
         )
-        self.choices = [self.region, self.mask, self.boundaries, self.prior]
+        self.maps = {"mask": self.mask, "boundary map": self.boundaries, "prior map": self.prior}
+        self.choices = [self.region, *self.maps.values()]
         self._shape_text, self._intensity_text = sentence(), sentence()
         button = panel.button
         self.draw_button = button("Draw", "Draw a rectangle as the region.", self._draw_region)
@@ -75,7 +79,7 @@ class GuideForm:
         self.parts = [
             form(
                 row(self.region.box, self.draw_button, label="Region"),
-                *(one.box for one in self.choices[1:]),
+                *(one.box for one in self.maps.values()),
             ),
             self._shape_text,
             row(
@@ -101,6 +105,17 @@ class GuideForm:
     def has_priors(self) -> bool:
         return self.prior.layer is not None or self.intensity_model is not None
 
+    @property
+    def models(self) -> dict[str, Any]:
+        """Those in use, by kind."""
+        models = {"shape": self.shelf.model, "intensity": self.intensity_model}
+        return {kind: model for kind, model in models.items() if model is not None}
+
+    @property
+    def count(self) -> int:
+        """How many guides are in use."""
+        return len(self.models) + sum(one.layer is not None for one in self.choices)
+
     def fields(self, method: str) -> dict[str, Any]:
         image = self._images.layer
         priors = self._priors(image)
@@ -113,6 +128,16 @@ class GuideForm:
             "priors": priors,
             "shape_model": self.shelf.model,
         }
+
+    def show_region(self, box: Box | None) -> None:
+        """Draw a box in a new layer, as a rectangle on its first slice and one on its last."""
+        self.region.layer = None
+        if box is not None:
+            starts, stops = boxes.corners(box)
+            (top, left), (bottom, right) = starts[-2:], stops[-2:] - 1
+            corners = [(top, left), (top, right), (bottom, right), (bottom, left)]
+            planes = sorted({tuple(starts[:-2]), tuple(stops[:-2] - 1)})
+            self._add_region([np.array([(*at, *xy) for xy in corners], float) for at in planes])
 
     def use_intensities(self, model: Any) -> None:
         self.intensity_model = model
@@ -144,12 +169,16 @@ class GuideForm:
         self._intensity_text.value = f"Intensity model: {labels}"
         self.changed.emit()
 
+    def _add_region(self, rectangles: list[np.ndarray] | None) -> None:
+        image = self._images.layer
+        look = {"face_color": "transparent", "edge_color": "yellow"}
+        self.region.layer = self._viewer.add_shapes(
+            rectangles, ndim=image.ndim, name=f"{image.name} region", **look, **geometry_of(image)
+        )
+
     def _draw_region(self) -> None:
         image = self._images.layer
         if self.region.layer is None or self.region.layer.ndim < image.ndim:
-            look = {"face_color": "transparent", "edge_color": "yellow"}
-            self.region.layer = self._viewer.add_shapes(
-                ndim=image.ndim, name=f"{image.name} region", **look, **geometry_of(image)
-            )
+            self._add_region(None)
         self._viewer.layers.selection.active = self.region.layer
         self.region.layer.mode = "add_rectangle"

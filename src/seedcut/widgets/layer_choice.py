@@ -32,7 +32,7 @@ class LayerChoice:
         suggest: Callable[[list[Any]], Any] = lambda layers: None,
     ) -> None:
         self.box = choice(label, tooltip)
-        self._layers, self._suits, self._suggest = panel.viewer.layers, suits, suggest
+        self._layers, self.suits, self._suggest = panel.viewer.layers, suits, suggest
         self._layer: Any = None
         self._wants_none = False
         self._offered: list[Any] = []
@@ -48,7 +48,7 @@ class LayerChoice:
     def layer(self, layer: Any) -> None:
         previous, self._layer = self._layer, layer
         self._wants_none &= layer is None
-        self._offered = [None, *filter(self._suits, self._layers)]
+        self._offered = [None, *filter(self.suits, self._layers)]
         names = ["none", *(one.name for one in self._offered[1:])]
         # magicgui merges entries of one name, and a layer may be called "none".
         entries = [(name + " " * bool(place), place) for place, name in enumerate(names)]
@@ -57,7 +57,7 @@ class LayerChoice:
             self.changed.emit()
 
     def refresh(self) -> None:
-        suitable = list(filter(self._suits, self._layers))
+        suitable = list(filter(self.suits, self._layers))
         is_settled = self._wants_none or self._layer in suitable
         self.layer = self._layer if is_settled else self._suggest(suitable)
 
@@ -80,7 +80,7 @@ class LayersChoice:
         self.box.native.setSelectionMode(self.box.native.SelectionMode.MultiSelection)
         self.box.max_height = 72
         self.offered: list[Any] = []
-        self._all, self._suits = panel.viewer.layers, suits
+        self._all, self.suits = panel.viewer.layers, suits
         self._layers: list[Any] = []
         self.box.changed.connect(self._picked)
         panel.connections.add(layer_list_events(panel.viewer), self.refresh)
@@ -92,7 +92,7 @@ class LayersChoice:
 
     @layers.setter
     def layers(self, layers: list[Any]) -> None:
-        self.offered = list(filter(self._suits, self._all))
+        self.offered = list(filter(self.suits, self._all))
         previous, self._layers = self._layers, [one for one in layers if one in self.offered]
         entries = [(one.name, place) for place, one in enumerate(self.offered)]
         offer(self.box, entries, [self.offered.index(one) for one in self._layers])

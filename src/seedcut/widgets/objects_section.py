@@ -74,6 +74,8 @@ class ObjectsSection:
         if any(t.title == _ACCEPTING and not t.is_cancelled for t in self._panel.runner.tasks):
             return
         workspace = self._workspace
+        if workspace.has_seeds:
+            workspace.seeds.check_editable()
         job, book, frame = workspace.job(), workspace.book, workspace.images.frame
         if carry and frame + 1 == job.picture.n_frames:
             raise InputError("This is the last frame: press Accept.")
@@ -99,6 +101,7 @@ class ObjectsSection:
             self._brushes.new_seeds()
         if workspace.strokes and len(workspace.strokes.inside(job.picture.frame_box(one.frame))):
             raise InputError("Accept or clear the strokes that you have now, then reopen.")
+        workspace.seeds.check_editable()
         strokes = workspace.book.strokes_of(one, job)
         with workspace.history.one_step():
             write_undoably(workspace.objects_layer, one.marks(job.objects).voxels, 0)

@@ -6,16 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from seedcut.annotation.autosave import autosave, new_autosave_path, unsaved_work
+from seedcut.annotation.fingerprint import fingerprint
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import StrokeBook
-from seedcut.annotation.project import SUFFIX, ImageReference, Project, Settings, fingerprint
+from seedcut.annotation.project import SUFFIX, ImageReference, Project, Settings
 from seedcut.errors import InputError
 from seedcut.widgets.brushes import Brushes
 from seedcut.widgets.controls import ask_to_open, ask_to_save, column, row, sentence
 from seedcut.widgets.geometry import finest_data, geometry_of, grid_shape, place
 from seedcut.widgets.image_form import is_users_image
 from seedcut.widgets.outputs import hand_over
+from seedcut.widgets.project_layers import (
+    find_or_open,
+    guides_referrer,
+    mask_to_keep,
+    referrer,
+    restore_guides,
+)
 from seedcut.widgets.runner import Runner, Task
+from seedcut.widgets.running import Running
 from seedcut.widgets.workspace import Workspace
 
 _FILES = f"SeedCut projects (*{SUFFIX})"
@@ -24,14 +33,16 @@ _FILES = f"SeedCut projects (*{SUFFIX})"
 class ProjectSection:
     """Each objects layer is autosaved to a file of its own, which saving the project removes."""
 
-    def __init__(self, workspace: Workspace, brushes: Brushes) -> None:
-        self._workspace, self._brushes = workspace, brushes
+    def __init__(self, workspace: Workspace, running: Running, brushes: Brushes) -> None:
+        self._workspace, self._running, self._brushes = workspace, running, brushes
         self._panel = panel = workspace.panel
         self._offered: Path | None = None
         self._saver = Runner(panel.complain)
         panel.on_close.append(lambda: self._saver.close(finish=True))
         self.buttons = row(
-            panel.button("Save project…", "Save strokes, objects and settings.", self._ask_save),
+            panel.button(
+                "Save project…", "Save strokes, objects, guides and settings.", self._ask_save
+            ),
             panel.button("Open project…", "Go on with a saved project.", self._ask_open),
         )
         self._offer_text = sentence()
@@ -111,7 +122,9 @@ class ProjectSection:
         """Note the settings now. The returned function reads the voxels, off the GUI thread."""
         workspace = self._workspace
         images = workspace.images
-        sources = [(one.name, finest_data(one), one.source) for one in images.layers]
+        referrers = [referrer(layer) for layer in images.layers]
+        refer_to_guides = guides_referrer(workspace.guides, images.layer)
+        mask, models = mask_to_keep(workspace.guides, images.layer), workspace.guides.models
         fields = {
             "shape": grid_shape(images.layer),
             "geometry": geometry_of(images.layer),
@@ -126,16 +139,9 @@ class ProjectSection:
         book = StrokeBook(dict(workspace.book.strokes), dict(workspace.book.outlines))
 
         def gather(task: Task) -> Project:
-            references = [
-                ImageReference(
-                    name=name,
-                    fingerprint=fingerprint(data),
-                    path=source.path and str(Path(source.path).absolute()),
-                    reader=source.reader_plugin,
-                )
-                for name, data, source in sources
-            ]
-            return Project(Settings(images=references, **fields), read(task), objects, book)
+            references = [refer() for refer in referrers]
+            settings = Settings(images=references, guides=refer_to_guides(), **fields)
+            return Project(settings, read(task), objects, book, mask, models)
 
         return gather
 
@@ -144,7 +150,7 @@ class ProjectSection:
         workspace, settings = self._workspace, project.settings
         layers: list[Any] = []
         for reference in settings.images:
-            layers.append(self._find_or_open(reference, folder, layers))
+            layers.append(self._image(reference, folder, layers))
         if grid_shape(layers[0]) != settings.shape:
             raise InputError(f"The project has shape {settings.shape}, unlike '{layers[0].name}'.")
         workspace.parameters.set(settings.method, settings.parameters)
@@ -154,33 +160,18 @@ class ProjectSection:
         workspace.images.channels.layers = layers[1:]
         workspace.images.time_axis = settings.time_axis
         workspace.background.value = settings.background
+        self._running.announce(restore_guides(project, workspace.guides, workspace.viewer, folder))
         if workspace.objects_layer is not None:
             hand_over(workspace.objects_layer)
         workspace.add_objects_layer(project.objects, project.book)
         self._brushes.new_seeds(project.strokes)
         self._saver.start("", lambda task: None, lambda _: self._offer(None))
 
-    def _find_or_open(self, reference: ImageReference, folder: Path, taken: list[Any]) -> Any:
-        viewer, path = self._workspace.viewer, None
-        if reference.path is not None:
-            beside = folder / Path(reference.path.replace("\\", "/")).name  # moved together
-            path = next((one for one in (Path(reference.path), beside) if one.exists()), None)
+    def _image(self, reference: ImageReference, folder: Path, taken: list[Any]) -> Any:
+        def suits(layer: Any) -> bool:
+            return is_users_image(layer) and layer not in taken
 
-        def is_from_file(layer: Any) -> bool:
-            source = layer.source.path
-            return bool(path and source and Path(source).resolve() == path.resolve())
-
-        def find() -> Any:
-            layers = [one for one in viewer.layers if is_users_image(one) and one not in taken]
-            layers.sort(key=lambda one: (not is_from_file(one), one.name != reference.name))
-            same = (one for one in layers if fingerprint(finest_data(one)) == reference.fingerprint)
-            return next(same, None)
-
-        layer = find()
-        # A large image is only sampled, so the project's own file outranks any other that matches.
-        if path is not None and (layer is None or (layer.source.path and not is_from_file(layer))):
-            viewer.open(path, plugin=reference.reader)
-            layer = find()
+        layer = find_or_open(self._workspace.viewer, reference, folder, suits)
         if layer is None:
             where = "" if reference.path is None else f" (it was {reference.path})"
             raise InputError(f"Open the image '{reference.name}' first{where}, then try again.")

@@ -123,7 +123,7 @@ class Running:
             self._panel.runner.start("Clearing", clear, lambda _: self._show(draft))
 
     def announce(self, news: str) -> None:
-        """Put `news` of an Accept before the advice that follows it, until the next stroke."""
+        """Put `news` before the advice that follows, until the next stroke."""
         self._coming_news = news
 
     def _strokes_changed(self) -> None:

@@ -58,12 +58,25 @@ def write_undoably(layer: Any, voxels: np.ndarray, labels: np.ndarray | int) -> 
 
 def _make_room(layer: Any, label: int) -> None:
     """Copy the layer into a plainer array if napari would wrap `label` round or fail to write."""
-    largest = int(np.iinfo(layer.data.dtype).max)
-    if label > largest or hasattr(layer.data, "dask"):
-        kept = Marks.read(layer.data)
-        wider = blank(layer.data.shape, np.min_scalar_type(max(label, largest)))
-        wider[kept.index] = kept.labels
-        layer.data = wider
+    data = layer.data
+    if label > np.iinfo(data.dtype).max or not _is_writable(data):
+        _hold(layer, Marks.read(data), label)
+
+
+def _is_writable(data: Any) -> bool:
+    if isinstance(data, np.ndarray):
+        return bool(data.flags.writeable)
+    return not (hasattr(data, "dask") or getattr(data, "read_only", False))
+
+
+def _hold(layer: Any, marks: Marks, label: int = 0) -> None:
+    """Give the layer a new array with its `marks`, wide enough for `label` too."""
+    dtype = layer.data.dtype.newbyteorder("=")
+    data = blank(
+        layer.data.shape, dtype if label <= np.iinfo(dtype).max else np.min_scalar_type(label)
+    )
+    data[marks.index] = marks.labels
+    layer.data = data
 
 
 class PaintedSeeds:
@@ -88,8 +101,33 @@ class PaintedSeeds:
             Marks.read, data_on_grid(self.layer, self._image, "press New for fitting seeds")
         )
 
+    def holder(self) -> Callable[[Marks], bool]:
+        """Return a function for the strokes that are read next. It says whether it moved them.
+
+        It moves them out of an array that is read-only, or in dask and so read whole each time.
+        """
+        data = self.layer.data
+        token = getattr(data, "name", None)  # painting gives a dask array another
+
+        def hold(strokes: Marks) -> bool:
+            is_current = self.layer.data is data and getattr(data, "name", None) == token
+            if must_move := is_current and not _is_writable(data):
+                _hold(self.layer, strokes)
+            return must_move
+
+        return hold
+
+    def check_editable(self) -> None:
+        if self.layer.multiscale:
+            raise InputError(
+                f"napari cannot edit the multiscale layer '{self.layer.name}': press New to go on "
+                "with a copy."
+            )
+
     def pick(self, label: int) -> None:
-        _make_room(self.layer, label)
+        self.check_editable()
+        if label > np.iinfo(self.layer.data.dtype).max:
+            _make_room(self.layer, label)
         self.layer.selected_label = label
 
     def take_up_brush(self) -> None:
@@ -97,9 +135,11 @@ class PaintedSeeds:
             self.layer.mode = "paint"
 
     def add(self, strokes: Marks) -> None:
+        self.check_editable()
         write_undoably(self.layer, strokes.voxels, strokes.labels)
 
     def erase(self, strokes: Marks) -> None:
+        self.check_editable()
         write_undoably(self.layer, strokes.voxels, 0)
 
 
@@ -160,6 +200,12 @@ class PointSeeds(LabelledPoints):
         points = self._points()
         strokes = points.where(points.labels > 0).inside(boxes.whole(grid_shape(self._image)))
         return lambda progress: strokes
+
+    def holder(self) -> Callable[[Marks], bool]:
+        return lambda strokes: False
+
+    def check_editable(self) -> None:
+        """Points always are."""
 
     def add(self, strokes: Marks) -> None:
         """Add a few points for each label: a stroke has too many voxels to show as points."""

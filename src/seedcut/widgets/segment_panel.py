@@ -15,6 +15,8 @@ from seedcut.widgets.running import Running
 from seedcut.widgets.warm_up import warm_up_once
 from seedcut.widgets.workspace import Workspace
 
+_GUIDES = "Region, mask and priors"
+
 
 class SegmentPanel(Panel):
     """Segment objects from strokes, with the random walker or the graph cut."""
@@ -26,9 +28,9 @@ class SegmentPanel(Panel):
         self.running = running = Running(workspace)
         self.navigation = Navigation(workspace, running)
         self.objects = objects = ObjectsSection(workspace, running, brushes)
-        self.project = ProjectSection(workspace, brushes)
+        self.project = ProjectSection(workspace, running, brushes)
         parameters = workspace.parameters
-        self.guides_fold = folded("Region, mask and priors", *workspace.guides.parts)
+        self.guides_fold = folded(_GUIDES, *workspace.guides.parts)
         self.advanced_fold = folded(
             "Advanced",
             form(workspace.background, *parameters.advanced),
@@ -59,6 +61,8 @@ class SegmentPanel(Panel):
         )
         objects.accepted.connect(self.navigation.turn_back)
         workspace.images.changed.connect(self._show_time_controls)
+        workspace.guides.changed.connect(self._count_guides)
+        self._count_guides()
         workspace.images.show_what_applies()
         parameters.show_what_applies()
         self._show_time_controls()
@@ -87,6 +91,11 @@ class SegmentPanel(Panel):
 
         self.viewer.bind_key(key, press, overwrite=True)
         self.on_close.append(unbind)
+
+    def _count_guides(self) -> None:
+        """Folded away, they would change results unseen."""
+        count = self.workspace.guides.count
+        self.guides_fold.retitle(f"{_GUIDES} ({count} in use)" if count else _GUIDES)
 
     def _show_time_controls(self) -> None:
         has_time = self.workspace.images.time_axis is not None

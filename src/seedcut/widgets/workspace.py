@@ -244,8 +244,14 @@ class Workspace:
         self._read_objects_soon()
 
     def _read_strokes(self) -> None:
+        if self._seeds is None:
+            return
+        hold = self._seeds.holder()
+
         def keep(strokes: Marks) -> None:
             previous, self.strokes = self.strokes, strokes
+            if hold(strokes):
+                self._watch()
             if strokes != previous:
                 self.strokes_read.emit()
                 if previous is not None:
@@ -253,8 +259,7 @@ class Workspace:
 
         for waiting in self._strokes_reader.tasks[1:]:
             waiting.is_cancelled = True
-        if self._seeds is not None:
-            self._strokes_reader.start("", self._seeds.reader(), keep)
+        self._strokes_reader.start("", self._seeds.reader(), keep)
 
     def _read_objects(self, *, is_edit: bool) -> None:
         def keep(objects: list[Measured]) -> None:

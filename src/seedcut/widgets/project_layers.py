@@ -1,0 +1,104 @@
+"""The layers that a project refers to: noting them down, and finding or opening them again."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seedcut.annotation.fingerprint import fingerprint
+from seedcut.annotation.project import GuideReference, Guides, ImageReference, Project
+from seedcut.annotation.sparse_array import SparseArray
+from seedcut.errors import InputError
+from seedcut.widgets.geometry import drawn_region, finest_data, geometry_of, is_on_grid, place
+from seedcut.widgets.guide_form import GuideForm
+
+
+def referrer(layer: Any) -> Callable[[], ImageReference]:
+    """Note a layer now. The returned function reads its voxels, off the GUI thread."""
+    name, data, source = layer.name, finest_data(layer), layer.source
+    path = source.path and str(Path(source.path).absolute())
+    return lambda: ImageReference(
+        name=name, fingerprint=fingerprint(data), path=path, reader=source.reader_plugin
+    )
+
+
+def find_or_open(
+    viewer: Any, reference: ImageReference, folder: Path, suits: Callable[[Any], bool]
+) -> Any:
+    """Return the layer, or None if it is neither open nor in its file. `folder` may hold that."""
+    path = None
+    if reference.path is not None:
+        beside = folder / Path(reference.path.replace("\\", "/")).name  # moved together
+        path = next((one for one in (Path(reference.path), beside) if one.exists()), None)
+
+    def is_from_file(layer: Any) -> bool:
+        source = layer.source.path
+        return bool(path and source and Path(source).resolve() == path.resolve())
+
+    def find() -> Any:
+        layers = list(filter(suits, viewer.layers))
+        layers.sort(key=lambda one: (not is_from_file(one), one.name != reference.name))
+        same = (one for one in layers if fingerprint(finest_data(one)) == reference.fingerprint)
+        return next(same, None)
+
+    layer = find()
+    # A large image is only sampled, so the project's own file outranks any other that matches.
+    if path is not None and (layer is None or (layer.source.path and not is_from_file(layer))):
+        viewer.open(path, plugin=reference.reader)
+        layer = find()
+    return layer
+
+
+def guides_referrer(form: GuideForm, image: Any) -> Callable[[], Guides]:
+    """Like `referrer`, for the region and the layers that guide the runs."""
+    region = None
+    with suppress(InputError):  # a region that cannot be used must not stop the work being saved
+        box = drawn_region(form.region.layer, image)
+        region = box and [(side.start, side.stop) for side in box]
+    chosen = {role: one.layer for role, one in form.maps.items() if one.layer is not None}
+    notes: dict[Any, Any] = {
+        role: (referrer(one), geometry_of(one)) for role, one in chosen.items()
+    }
+    return lambda: Guides(
+        region=region,
+        layers={
+            role: GuideReference(**refer().model_dump(), geometry=geometry)
+            for role, (refer, geometry) in notes.items()
+        },
+    )
+
+
+def mask_to_keep(form: GuideForm, image: Any) -> Any:
+    """Return the mask if it is held in memory, where it may have been painted or computed."""
+    layer = form.mask.layer
+    if layer is None or not is_on_grid(layer, image):
+        return None
+    return data if isinstance(data := finest_data(layer), np.ndarray | SparseArray) else None
+
+
+def restore_guides(project: Project, form: GuideForm, viewer: Any, folder: Path) -> str:
+    """Make the guides those of the project. Returns what the user must know about that."""
+    guides, news = project.settings.guides, ""
+    if guides is None:
+        return news
+    form.show_region(tuple(slice(*side) for side in guides.region) if guides.region else None)
+    references: dict[Any, GuideReference] = guides.layers
+    for role, choice in form.maps.items():
+        layer, reference = None, references.get(role)
+        if reference is not None and choice is form.mask and project.mask is not None:
+            layer = viewer.add_labels(project.mask, name=reference.name, opacity=0.2)
+        elif reference is not None:
+            with suppress(InputError):  # a damaged map must not lock the objects away
+                layer = find_or_open(viewer, reference, folder, choice.suits)
+        if reference is not None and layer is None:
+            news += f"The {role} '{reference.name}' is missing: choose it, or results will differ. "
+        elif reference is not None:
+            place(layer, reference.geometry.model_dump())
+        choice.layer = layer
+    for kind in form.models.keys() - project.models.keys():
+        news += f"The {kind} model was dropped, since the project has none. "
+    form.shelf.put(project.models.get("shape"))
+    form.use_intensities(project.models.get("intensity"))
+    return news
