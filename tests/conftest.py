@@ -1,15 +1,29 @@
 """The widget tests need Qt, whose system libraries a bare machine may lack."""
 
 import os
+import sys
+
+import pytest
 
 try:
     import qtpy.QtWidgets  # noqa: F401
 except ImportError:
     if os.environ.get("CI"):
         raise
-    collect_ignore = ["widgets"]
+    pytest_plugins, collect_ignore = [], ["widgets"]
 
     def pytest_report_header():
-        return "Qt cannot be loaded here, so tests/widgets is left out."
+        return "Qt cannot be loaded here, so the panels' tests are left out."
 else:
     pytest_plugins = ["pytestqt.plugin"]
+
+
+@pytest.fixture(scope="session")
+def qt(request):
+    """Qt's application. In CI a missing display is a failure."""
+    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    if not (has_display and pytest_plugins):
+        if os.environ.get("CI"):
+            pytest.fail("There is no display: run the tests under xvfb-run.")
+        pytest.skip("There is no display.")
+    return request.getfixturevalue("qapp")

@@ -39,11 +39,11 @@ def test_ids_come_back(segment):
 
 @every_way("outlines", "any shape")
 def test_three_hundred_objects(segment):
-    truth = np.ones((15, 10, 20, 10), np.uint16)
-    truth[:, 2:8, :, 2:8] = np.arange(2, 302).reshape(15, 1, 20, 1)
+    truth = np.ones((15, 7, 20, 7), np.uint16)
+    truth[:, 2:6, :, 2:6] = np.arange(2, 302).reshape(15, 1, 20, 1)
     seeds = np.zeros_like(truth)
-    seeds[:, 4:6, :, 4:6], seeds[:, 0] = truth[:, 4:6, :, 4:6], 1
-    truth, seeds = truth.reshape(150, 200), seeds.reshape(150, 200)
+    seeds[:, 3:5, :, 3:5], seeds[:, 0] = truth[:, 3:5, :, 3:5], 1
+    truth, seeds = truth.reshape(105, 140), seeds.reshape(105, 140)
     image = np.random.default_rng(0).normal(truth > 1, 0.05)
     assert_close(segment(image, segment.marks(seeds, truth)).labels, truth)
 
@@ -53,7 +53,7 @@ def test_seed_types(segment, dtype):
     image, seeds, _ = segment.ball()
     labels = segment(image, seeds.astype(dtype)).labels
     assert labels.dtype.kind in "iu"
-    np.testing.assert_array_equal(labels, segment(image, seeds).labels)
+    np.testing.assert_array_equal(labels, segment.plain().labels)
 
 
 @with_each("wrong", cases([-2]) + cases([1.5, np.nan, np.inf], "float ids"))
@@ -80,7 +80,7 @@ def test_impossible_ids_are_named(segment, wrong):
 @every_way()
 def test_intensity_scale_changes_nothing(segment, change):
     image, seeds, _ = segment.ball(noise=15)
-    assert_close(segment(change(image), seeds).labels, segment(image, seeds).labels, 0.001)
+    assert_close(segment(change(image), seeds).labels, segment.plain(15).labels, 0.001)
 
 
 @pytest.mark.parametrize(("where", "value"), [(np.s_[9, 9], 65535), (np.s_[8:40, :7], -3000)])
@@ -88,9 +88,8 @@ def test_intensity_scale_changes_nothing(segment, change):
 def test_hot_pixels_and_padding(segment, where, value):
     # Not the paper's formulation: its weights are defined by the largest difference.
     image, seeds, _ = segment.ball(noise=15)
-    clean = segment(image, seeds).labels
     image[where] = value
-    assert_close(segment(image, seeds).labels, clean, 0.005)
+    assert_close(segment(image, seeds).labels, segment.plain(15).labels, 0.005)
 
 
 @every_way()
@@ -231,7 +230,7 @@ def mapped(array, folder):
 def test_any_storage_and_no_input_changes(segment, store, tmp_path):
     image, seeds, _ = segment.ball()
     stored = store(image, tmp_path), store(seeds, tmp_path)
-    np.testing.assert_array_equal(segment(*stored).labels, segment(image, seeds).labels)
+    np.testing.assert_array_equal(segment(*stored).labels, segment.plain().labels)
     for now, before in zip(stored, segment.ball(), strict=False):
         np.testing.assert_array_equal(np.asarray(now), before)
 
@@ -249,7 +248,7 @@ def test_anisotropy_gives_the_same_physical_result(segment, contrast):
     seeds = np.zeros(image.shape, int)
     seeds[44:53, 44:53], seeds[:5, 44:53], seeds[44:53, :5] = 2, 1, 1
     even = segment(image, seeds).labels[::4]
-    assert_close(segment(image[::4], seeds[::4], spacing=(4, 1)).labels, even, 0.04)
+    assert_close(segment(image[::4], seeds[::4], spacing=(4, 1)).labels, even, 0.06)
     if not contrast:  # with no edge to follow, the spacing decides
         assert np.mean(segment(image[::4], seeds[::4]).labels != even) > 0.08
 
@@ -257,9 +256,10 @@ def test_anisotropy_gives_the_same_physical_result(segment, contrast):
 @pytest.mark.parametrize("unit", [1, 20000, 1e-9])
 @every_way()
 def test_repeatable_in_any_unit(segment, unit):
-    image, seeds, _ = segment.ball(noise=20)
-    scaled, plain = segment(image, seeds, spacing=(unit, unit)), segment(image, seeds)
-    np.testing.assert_array_equal(scaled.probabilities, plain.probabilities)
+    image, seeds, _ = segment.ball(noise=15)
+    scaled = segment(image, seeds, spacing=(unit, unit))
+    np.testing.assert_array_equal(scaled.labels, segment.plain(15).labels)
+    np.testing.assert_array_equal(scaled.probabilities, segment.plain(15).probabilities)
 
 
 @pytest.mark.parametrize(

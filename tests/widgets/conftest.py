@@ -1,19 +1,10 @@
-import os
-import sys
-
 import pytest
 
 
 @pytest.fixture
-def display(request, monkeypatch, tmp_path):
-    """Qt, with autosaves kept out of the user's folder. In CI a missing display is a failure."""
-    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
-    if not has_display:
-        if os.environ.get("CI"):
-            pytest.fail("There is no display: run the tests under xvfb-run.")
-        pytest.skip("There is no display.")
+def display(qt, qtbot, monkeypatch, tmp_path):
+    """Qt, with autosaves kept out of the user's folder."""
     monkeypatch.setenv("SEEDCUT_AUTOSAVE", str(tmp_path / "autosave"))
-    request.getfixturevalue("qtbot")
 
 
 @pytest.fixture
