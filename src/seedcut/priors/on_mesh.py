@@ -12,14 +12,23 @@ from seedcut.priors.marked import WEIGHTS
 from seedcut.priors.similar import describe_tones, posterior
 
 _SIMILAR_SMOOTHING = 3.0  # in edges
+_ODDS_COST = 100  # in edges, for a step from the look of one label to that of another
 
 
 def marked_mesh_beliefs(
     mesh: Mesh, affinities: np.ndarray, values: Scene | None, strokes: Strokes
 ) -> Beliefs:
     """Favour the label whose seeds are near, by paths that avoid boundaries, and look alike."""
+    changes = np.zeros(len(affinities), np.float32)
+    if values is not None:
+        appearance = Appearance.of(values)
+        looks = appearance.log_densities(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
+        tails, heads = appearance.codes[mesh.tails], appearance.codes[mesh.heads]
+        for odds in softmax(looks.copy()):
+            np.maximum(changes, np.square(odds[heads] - odds[tails]), out=changes)
     with np.errstate(divide="ignore"):
-        costs = mesh.graph(np.where(affinities > 0, mesh.lengths / np.sqrt(affinities), 0))
+        steps = mesh.lengths / np.sqrt(affinities) + _ODDS_COST * changes
+    costs = mesh.graph(np.where(affinities > 0, steps, 0))
     distances = [
         dijkstra(costs, indices=strokes.voxels[strokes.voxel_numbers == number], min_only=True)
         for number in range(1, strokes.n_labels + 1)
@@ -28,8 +37,6 @@ def marked_mesh_beliefs(
         distances, dtype=np.float32
     )
     if values is not None:
-        appearance = Appearance.of(values)
-        looks = appearance.log_densities(strokes.voxels, strokes.voxel_numbers, strokes.n_labels)
         scores += WEIGHTS["stroke looks"] * np.take(looks, appearance.codes, axis=1)
     shares = softmax(scores)
     # A click says little about an object's extent, so the walk smooths over an object's width.
