@@ -5,14 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from seedcut.priors.shape.outline import Outline
-from seedcut.priors.shape.pose import (
-    Templates,
-    homogeneous,
-    moments,
-    rotation_of,
-    search_pose,
-    to_grid,
-)
+from seedcut.priors.shape.pose import homogeneous, moments, rotation_of, to_grid
+from seedcut.priors.shape.pose_search import Templates, search_pose
 from seedcut.progress import Progress
 
 # The grid's size: fine enough for a horse's legs, small enough for hundreds of volumes.

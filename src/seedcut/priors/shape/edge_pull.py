@@ -1,23 +1,34 @@
-"""Drawing a soft boundary to the steepest part of the image's edge beside it.
+"""Drawing an object's boundary to the image's edges beside it.
 
 Densities put a boundary at one intensity. On a broad edge, such as a lung's against the ribs, that
 can be many voxels from where the edge is steepest. A fitted shape says which way the boundary
 faces, and so which gradients belong to it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from seedcut.boxes import bounding_box, widened
 from seedcut.image.resample import blur
 
-# As shares of the object's size: how far to look for an edge, and how far along it to average.
-_REACH = 0.04
-_NEIGHBOURHOOD = 0.05
+# As shares of the object's size: how far to look for an edge, and how far along the boundary to
+# average its place, its typical strength, and which of its sides is the brighter.
+_REACH = 0.035
+_PLACE_RADIUS = 0.03
+_STRENGTH_RADIUS = 0.1
+_POLARITY_RADIUS = 0.2
 # In voxels: the blur against noise, and how near an edge a boundary counts as on it.
 _DENOISING = 0.6
 _NEAR_ENOUGH = 0.7
 # Above 1, since the prior and the refitted densities both hold the boundary where it was.
-_GAIN = 1.5
+_SHIFT_GAIN = 1.5
+# An edge of typical strength is worth a layer of one nat that is this share of the size thick.
+_FLUX_GAIN = 0.04
+# In typical strengths: the most that an edge counts. And the share of the strongest stretch of
+# boundary below which an edge is faint wherever it lies.
+_STRONGEST = 3.0
+_FAINT = 0.2
 
 
 def edge_pull(
@@ -33,46 +44,70 @@ def edge_pull(
     lead, prior, seen : ndarray of shape (*shape)
         The object's score over its rivals', its fitted shape, and where the image shows anything.
     """
-    from scipy import ndimage
-
     pull = np.zeros_like(lead)
     if not (prior > 0.5).any():
         return pull
     box = widened(bounding_box(prior > 0.5), lead.shape, 3 * _REACH)
-    lead, seen, steps = lead[box], seen[box], (1 / size).tolist()
-
-    normals = _gradient(blur(prior[box], _REACH, steps), size)
-    nearness = np.linalg.norm(normals, axis=0)
-    steepness = np.zeros_like(lead)
-    for channel in channels[:, *box]:
-        slopes = _gradient(blur(channel, _DENOISING, (1,) * lead.ndim), size)
-        steepness += np.square((slopes * normals).sum(axis=0))
-    # The fourth power of the slope across the boundary, times the squared nearness to it.
-    weights = np.square(steepness / (nearness + 1e-6)) * ndimage.minimum_filter(seen, 5)
-    if not weights.any():
-        return pull
-    weights /= weights.max()
-
-    def nearby(values: np.ndarray) -> np.ndarray:
-        return blur(values, _NEIGHBOURHOOD, steps)
-
-    total = nearby(weights)
-    total += 1e-3 * total.max()  # where edges are faint, nothing moves
-    lead_on_edge = nearby(weights * lead) / total
-    lead_per_voxel = np.linalg.norm(_gradient(lead, np.ones(lead.ndim)), axis=0)
-    slack = _NEAR_ENOUGH * nearby(weights * lead_per_voxel) / total
-    excess = lead_on_edge - np.clip(lead_on_edge, -slack, slack)
-    pull[box] = -_GAIN * excess * seen * np.minimum(1, 3 * nearness / nearness.max())
-    return pull
+    normals = np.stack(list(_slopes(blur(prior[box], _REACH, (1 / size).tolist()), size)))
+    edges = _edge_strength(channels[:, *box], size, normals, seen[box])
+    if edges.any():
+        nearness = np.linalg.norm(normals, axis=0) + 1e-6
+        pull[box] = _shift(lead[box], size, edges, nearness) + _flux(
+            size, edges, normals / nearness
+        )
+    return pull * seen
 
 
-def _gradient(values: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Central differences along each axis, times its `scale`: (ndim, *shape)."""
+def _edge_strength(
+    channels: np.ndarray, size: np.ndarray, normals: np.ndarray, seen: np.ndarray
+) -> np.ndarray:
+    """The image's slope along the `normals`, where it runs the way it mostly does thereabouts.
+
+    Of the two flanks of a ridge or a rim, only one then counts.
+    """
     from scipy import ndimage
 
-    return np.stack(
-        [
-            ndimage.correlate1d(values, [-factor / 2, 0, factor / 2], axis, mode="nearest")
-            for axis, factor in enumerate(scale)
-        ]
-    )
+    smooth = blur(channels, _DENOISING, (1,) * seen.ndim)
+    across = np.zeros_like(smooth)
+    for slope, normal in zip(_slopes(smooth, size), normals, strict=True):
+        across += slope * normal
+    if not seen.all():
+        across *= ndimage.minimum_filter(seen, 5)
+    usual = blur(across, _POLARITY_RADIUS, (1 / size).tolist())
+    return np.maximum((across * usual).sum(axis=0), 0) / (np.linalg.norm(usual, axis=0) + 1e-9)
+
+
+def _shift(
+    lead: np.ndarray, size: np.ndarray, edges: np.ndarray, nearness: np.ndarray
+) -> np.ndarray:
+    """Take off the lead that the steepest edges nearby have, so that it is 0 on them."""
+    # The fourth power of the slope across the boundary, times the squared nearness to it.
+    weights = np.square(np.square(edges) / nearness)
+    weights /= weights.max() or 1
+    lead_per_voxel = np.sqrt(sum(np.square(slope) for slope in _slopes(lead, np.ones(lead.ndim))))
+    weighted = np.stack([weights, weights * lead, weights * lead_per_voxel])
+    total, lead_on_edge, slack = blur(weighted, _PLACE_RADIUS, (1 / size).tolist())
+    total += 1e-3 * (total.max() or 1)  # where edges are faint, nothing moves
+    excess = lead_on_edge - np.clip(lead_on_edge, -_NEAR_ENOUGH * slack, _NEAR_ENOUGH * slack)
+    return -_SHIFT_GAIN * excess / total * np.minimum(1, 3 * nearness / nearness.max())
+
+
+def _flux(size: np.ndarray, edges: np.ndarray, inwards: np.ndarray) -> np.ndarray:
+    """Reward a boundary for lying on edges and facing as the shape's does.
+
+    By the divergence theorem, that reward is the sum of this map over the object.
+    """
+    typical = np.sqrt(blur(np.square(edges), _STRENGTH_RADIUS, (1 / size).tolist()))
+    typical += _FAINT * typical.max() + 1e-9
+    field = _STRONGEST * np.tanh(edges / (_STRONGEST * typical)) * inwards
+    slopes = [_slope(part, axis, size[axis]) for axis, part in enumerate(field)]
+    return -_FLUX_GAIN * np.sum(slopes, axis=0)
+
+
+def _slopes(values: np.ndarray, scale: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the central differences along each of the last axes, times its `scale`."""
+    return (_slope(values, axis, factor) for axis, factor in enumerate(scale, -len(scale)))
+
+
+def _slope(values: np.ndarray, axis: int, scale: float) -> np.ndarray:
+    return np.gradient(values, 1 / scale, axis=axis) if values.shape[axis] > 1 else 0 * values

@@ -16,7 +16,8 @@ from seedcut.label_ids import number_labels
 from seedcut.priors.shape.alignment import align
 from seedcut.priors.shape.kernel_pca import ShapeSpace
 from seedcut.priors.shape.outline import Outline
-from seedcut.priors.shape.pose import Templates, homogeneous, refine_pose, search_pose, to_grid
+from seedcut.priors.shape.pose import homogeneous, to_grid
+from seedcut.priors.shape.pose_search import Templates, refine_pose, search_pose
 from seedcut.progress import Progress, stage
 from seedcut.storage import PathLike, open_archive, save_archive
 

@@ -10,6 +10,7 @@ from seedcut.priors.shape.blanks import find_blanks
 from seedcut.priors.shape.edge_pull import edge_pull
 from seedcut.priors.shape.model import Placement, ShapeModel
 from seedcut.priors.shape.outline import Outline
+from seedcut.priors.shape.trust import trust_in
 from seedcut.priors.shape.window import Window
 
 # The prior stays this far from 0 and 1, which bounds how much of the image it can overrule.
@@ -19,13 +20,6 @@ _HAZE = 0.04
 # The last result's share of the outline. The rest is the image's own word, which keeps the
 # model from only confirming itself.
 _RESULT_SHARE = 0.1
-
-# How much a voxel counts towards the fit; see `_trust`. Radii are shares of the object's size.
-_TRUST_IN_BACKGROUND = 0.75
-_TRUST_OFF_EDGES = 0.4
-_EDGE_RADIUS = 0.08
-_CLUTTER_RADIUS = 0.16
-_CLUTTER_DIFFERENCE = 0.3
 
 
 class ObjectFit:
@@ -97,7 +91,8 @@ class ObjectFit:
         shown = inside > 0.5
         if not shown.any():
             return
-        expected = self._place(window, inside, _trust(window, inside, expected, seen))
+        own_seeds = self._seeds[self._is_own_seed] - window.origin
+        expected = self._place(window, inside, trust_in(window, inside, seen, expected, own_seeds))
         prior[...] = 0
         prior[window.box] = window.spread(expected)
         covered = (expected > 0.5) & seen
@@ -115,25 +110,3 @@ class ObjectFit:
         )
         self._placement = found.seen_from(-window.origin)
         return np.clip((found.draw(inside.shape, steps) - _HAZE) / (1 - 2 * _HAZE), 0, 1)
-
-
-def _trust(
-    window: Window, inside: np.ndarray, expected: np.ndarray, seen: np.ndarray
-) -> np.ndarray:
-    """Weigh each block so that what hides or touches the object does not drag the fit."""
-    from scipy import ndimage
-
-    def local_mean(values: np.ndarray, radius: float) -> np.ndarray:
-        reach = (radius * window.size // window.steps).astype(int) + 1
-        return ndimage.uniform_filter(values, 2 * reach + 1)
-
-    # Background where the object should be may only be in front of it.
-    trust = seen * (_TRUST_IN_BACKGROUND + (1 - _TRUST_IN_BACKGROUND) * inside)
-    # An outline that runs along an edge is better evidence than one through an even area.
-    on_edge = np.minimum(1, 3 * np.abs(inside - local_mean(inside, _EDGE_RADIUS)))
-    trust *= _TRUST_OFF_EDGES + (1 - _TRUST_OFF_EDGES) * on_edge
-    if expected.any():
-        # Thin differences from the last fit are the object's own; thick ones are not.
-        difference = local_mean(seen * (inside - expected), _CLUTTER_RADIUS)
-        trust *= np.exp(-np.square(difference / _CLUTTER_DIFFERENCE))
-    return trust

@@ -13,7 +13,9 @@ _SEED_POINTS = 300
 # The background counts up to this share of the object's size away from it.
 _MARGIN = 0.4
 # What the object's strokes, and the other labels', weigh against the whole object.
-_SEED_SHARE = 1.0
+_SEED_SHARE = 2.0
+# Seeds within this share of the mean squared distance between seeds tell the same thing.
+_CROWD = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,18 @@ class Outline:
         weights = weights / max(values @ weights, 1.0)
         points = np.stack(np.unravel_index(voxels, shape), axis=1) * np.array(self.spacing)
         for value, known in enumerate(self.seeds or ()):
+            if not len(known):
+                continue
             picks = rng.permutation(known)[:_SEED_POINTS]
             points = np.concatenate([points, picks])
             values = np.append(values, np.full(len(picks), value))
-            weights = np.append(weights, np.full(len(picks), _SEED_SHARE / max(len(picks), 1)))
+            weights = np.append(weights, _SEED_SHARE * _shares(picks))
         order = rng.permutation(len(points))
         return points[order], values[order], weights[order]
+
+
+def _shares(seeds: np.ndarray) -> np.ndarray:
+    """Divide a weight of 1 so that a lone dab, say beyond an occluder, rivals a long stroke."""
+    squared = np.square(seeds[:, np.newaxis] - seeds).sum(axis=-1)
+    solitude = 1 / np.exp(-squared / (_CROWD * squared.mean() or 1)).sum(axis=1)
+    return solitude / solitude.sum()
