@@ -10,6 +10,7 @@ from seedcut.image.strokes import check_strokes
 from seedcut.methods.shape_guidance import iterate
 from seedcut.parameters.shape import ShapeParameters
 from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.shape.window import object_blocks
 
 either_method = pytest.mark.parametrize("method", [graph_cut, random_walker])
 
@@ -64,6 +65,25 @@ def test_a_leak_through_a_missing_edge_is_stopped(method, crosses):
     image, seeds = noisy(truth | clutter), framed(draw("cross", 0.06, radius=26))
     assert ((method(image, seeds).labels == 2) & ~truth).sum() > 250
     assert overlap(method(image, seeds, shape_model=crosses).labels == 2, truth) > 0.96
+
+
+@either_method
+@pytest.mark.parametrize("blank", [False, True])
+def test_a_large_object_is_fitted_in_blocks_and_outlined_to_the_pixel(method, crosses, blank):
+    truth = draw("cross", size=(1000, 1000), radius=440, angle=15)
+    assert truth.sum() > 5 * object_blocks(2)
+    visible = np.arange(1000) < 700
+    image = noisy(truth & visible)
+    if blank:
+        image[:, 700:] = 0
+    seeds = framed(draw("cross", 0.06, size=(1000, 1000), radius=340, angle=15)) * visible
+    result = method(image, seeds, shape_model=crosses)
+    assert overlap(truth & visible, truth) < 0.94
+    assert overlap(result.labels == 2, truth) > 0.97
+    assert overlap(result.shape_prior > 0.5, truth) > 0.94
+    assert overlap(result.labels[:, :650] == 2, truth[:, :650]) > 0.998
+    np.testing.assert_array_equal(result.labels[seeds > 0], seeds[seeds > 0])
+    np.testing.assert_array_equal(result.probabilities.argmax(axis=0) + 1, result.labels)
 
 
 def test_one_model_of_several_families_picks_the_right_one():

@@ -60,6 +60,14 @@ class Coarse:
         blocks = [place // factor for place, factor in zip(places, self.factors, strict=True)]
         return np.ravel_multi_index(blocks, self.scene.shape)
 
+    def seeds(self, blocks: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """Paint label `numbers` on flat `blocks`. A block that gets two labels keeps neither."""
+        painted = np.zeros(self.scene.shape, np.int32)
+        flat = painted.reshape(-1)
+        flat[blocks] = numbers
+        flat[blocks[flat[blocks] != numbers]] = 0
+        return painted
+
     def interpolate(self, values: np.ndarray) -> np.ndarray:
         """Bring maps over the blocks to the fine grid, smoothly."""
         if max(self.factors) == 1:

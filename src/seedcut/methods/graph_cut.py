@@ -1,7 +1,6 @@
 """Iterated graph cuts with kernel-PCA shape priors (Malcolm, Rathi and Tannenbaum)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,10 +14,9 @@ from seedcut.methods.blockwise.solve import solve_in_blocks
 from seedcut.methods.blockwise.volume import Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.segmentation import Segmentation
-from seedcut.methods.shape_guidance import ShapeModels, check_models, iterate
-from seedcut.methods.walk_system import WalkSystem
+from seedcut.methods.shape_following import ShapeFollower
+from seedcut.methods.shape_guidance import ShapeModels, Solve, check_models, iterate
 from seedcut.parameters.cut import CutParameters
-from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.marked import marked_beliefs
 from seedcut.progress import Progress, stage
 
@@ -80,12 +78,17 @@ def cut(
     stage(progress)(0)
     # Strokes are no shape, and too few voxels for a density: first make regions of them.
     start = marked_beliefs(scene, strokes, parameters, stage(progress, 0, 0.25))
+    report = stage(progress, 0.25, 1)
+
+    def solver(grid: Scene, seeds: Strokes) -> Solve:
+        return CutSystem.of(grid, parameters).rounds(seeds)
+
     if models and parameters.mu and start.numbers is None:
-        # A shape follows the soft edges of a walk's probabilities better than these hard ones.
-        walk = WalkSystem(walk_weights(scene, parameters), strokes, start, WalkParameters())
-        start = replace(start, shares=walk.probabilities(progress=stage(progress, 0.25, 0.4)))
-    solve = CutSystem.of(scene, parameters).rounds(strokes)
-    outcome = iterate(scene, strokes, parameters, models, start, solve, stage(progress, 0.4, 1))
+        weigh = partial(walk_weights, parameters=parameters)
+        follower = ShapeFollower(parameters, models, weigh, solver)
+        outcome = follower.follow(scene, strokes, start, report)
+    else:
+        outcome = iterate(scene, strokes, parameters, models, start, solver(scene, strokes), report)
     stage(progress)(1)
     labels = strokes.to_ids(outcome.numbers)
     return outcome.added_to(Segmentation(labels, strokes.label_ids, parameters.model_dump()))

@@ -11,8 +11,9 @@ from seedcut.image.strokes import Strokes
 from seedcut.methods.blockwise.job import Job
 from seedcut.methods.blockwise.solve import solve_in_blocks
 from seedcut.methods.blockwise.volume import Volume
+from seedcut.methods.guided_walk import guided_walk
 from seedcut.methods.segmentation import Segmentation
-from seedcut.methods.shape_guidance import ShapeModels, check_models, guided_walk
+from seedcut.methods.shape_guidance import ShapeModels, check_models
 from seedcut.methods.walk_system import WalkSystem
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors.given import Priors, check_strokes_for

@@ -11,7 +11,7 @@ from seedcut.errors import InputError
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.segmentation import Segmentation
-from seedcut.methods.walk_system import WalkSystem, likeliest
+from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.shape import ShapeParameters
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs
@@ -28,15 +28,14 @@ Solve = Callable[[Regions, np.ndarray, Progress], np.ndarray]
 
 # A round that changes less than this share of the objects' voxels ends the iteration.
 _SETTLED = 0.004
-# A prior that holds a shape is trusted down to a few voxels.
-_GUIDED_GAMMA = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """The last round's label numbers, why it was the last, and each modelled object's fit."""
+    """The last round's label numbers and regional term, why it was the last, and the fits."""
 
     numbers: np.ndarray
+    terms: Regions
     stop_reason: str
     fits: list[ObjectFit]
 
@@ -74,32 +73,6 @@ def check_models(
     return {ids.index(label) + 1: model for label, model in by_id.items()}
 
 
-def guided_walk(
-    scene: Scene,
-    system: WalkSystem,
-    models: Mapping[int, ShapeModel],
-    progress: Progress | None = None,
-) -> Segmentation:
-    """Run the random walker with the shape-guided regional term as its prior."""
-    if system.parameters.find == "similar":
-        raise InputError("A shape model describes one object per label, so it needs find='marked'.")
-    probabilities = system.probabilities(progress=stage(progress, 0, 0.2))
-    start = Beliefs(probabilities, system.gamma)
-
-    def solve(regions: Regions, _: np.ndarray, report: Progress) -> np.ndarray:
-        nonlocal system, probabilities
-        system = replace(system, beliefs=Beliefs(regions.posterior(), _GUIDED_GAMMA))
-        probabilities = system.probabilities(probabilities, report) * regions.decided
-        return likeliest(probabilities)
-
-    strokes = system.strokes
-    report = stage(progress, 0.2, 1)
-    outcome = iterate(scene, strokes, system.parameters, models, start, solve, report)
-    stage(progress)(1)
-    labels, used = strokes.to_ids(outcome.numbers), system.parameters.model_dump()
-    return outcome.added_to(Segmentation(labels, strokes.label_ids, used, lambda: probabilities))
-
-
 def iterate(
     scene: Scene,
     strokes: Strokes,
@@ -113,7 +86,7 @@ def iterate(
 
     No one energy falls from round to round, since the priors change, so all three can happen.
     """
-    numbers = _favoured(start, strokes)
+    numbers = favoured(start, strokes)
     appearance, decided = Appearance.of(scene), numbers > 0
     voxels = density_sample(
         scene.shape, strokes.voxels, numbers.take, partial(objects_box, numbers)
@@ -123,8 +96,7 @@ def iterate(
         for number, model in models.items()
     ]
     for fit in fits:
-        if fit.blanks is not None:
-            voxels = voxels[~fit.blanks.take(voxels)]
+        voxels = voxels[fit.is_shown(voxels)]
     tolerance = settled_change(count_numbers(numbers, strokes.n_labels))
     earlier = set()
     for round_ in range(parameters.max_iterations):
@@ -136,12 +108,12 @@ def iterate(
             terms = _guided(terms, fits, numbers, scene)
         last, numbers = numbers, solve(terms, numbers, report)
         if np.count_nonzero(numbers != last) <= tolerance:
-            return Outcome(numbers, "converged", fits)
+            return Outcome(numbers, terms, "converged", fits)
         fingerprint = zlib.crc32(np.ascontiguousarray(numbers).data)
         if fingerprint in earlier:
-            return Outcome(numbers, "cycle", fits)
+            return Outcome(numbers, terms, "cycle", fits)
         earlier.add(fingerprint)
-    return Outcome(numbers, "iteration cap", fits)
+    return Outcome(numbers, terms, "iteration cap", fits)
 
 
 def count_numbers(numbers: np.ndarray, n_labels: int) -> np.ndarray:
@@ -158,7 +130,7 @@ def settled_change(counts: np.ndarray) -> float:
     return _SETTLED * int(objects)
 
 
-def _favoured(start: Beliefs, strokes: Strokes) -> np.ndarray:
+def favoured(start: Beliefs, strokes: Strokes) -> np.ndarray:
     """The number of each voxel's likeliest label, or of its stroke; 0 where nothing decides."""
     numbers = likeliest(start.shares)
     if start.numbers is not None:  # so far they count the listed labels only

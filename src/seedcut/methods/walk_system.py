@@ -56,10 +56,7 @@ class WalkSystem:
         else:
             beliefs = marked_beliefs(scene, strokes, parameters, stage(progress, 0, 0.7))
         report(0.7)
-        weights = (
-            paper_weights(scene, parameters.beta) if is_paper else walk_weights(scene, parameters)
-        )
-        return cls(weights, strokes, beliefs, parameters)
+        return cls(chosen_weights(scene, parameters), strokes, beliefs, parameters)
 
     @property
     def gamma(self) -> float:
@@ -114,6 +111,13 @@ class WalkSystem:
             )
         stage(progress)(1)
         return result
+
+
+def chosen_weights(scene: Scene, parameters: WalkParameters) -> list[np.ndarray]:
+    """The edge weights of the formulation that the parameters ask for."""
+    if parameters.formulation == "paper":
+        return paper_weights(scene, parameters.beta)
+    return walk_weights(scene, parameters)
 
 
 def likeliest(probabilities: np.ndarray) -> np.ndarray:

@@ -3,25 +3,19 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seedcut.boxes import bounding_box
-from seedcut.errors import InputError
-from seedcut.image.scene import check_spacing, real_array
-from seedcut.label_ids import number_labels
 from seedcut.priors.shape.alignment import align
+from seedcut.priors.shape.examples import MOST_MASKS, outlines_of_labels, outlines_of_masks
 from seedcut.priors.shape.kernel_pca import ShapeSpace
 from seedcut.priors.shape.outline import Outline
 from seedcut.priors.shape.pose import homogeneous, to_grid
 from seedcut.priors.shape.pose_search import Templates, refine_pose, search_pose
 from seedcut.progress import Progress, stage
 from seedcut.storage import PathLike, open_archive, save_archive
-
-MOST_MASKS = 2_000
 
 _KIND, _VERSION = "shape model", 1
 # The pose search tries the means of this many groups of training shapes.
@@ -80,16 +74,7 @@ class ShapeModel:
         progress : callable, optional
             Called with the finished share of the work; it cancels by raising.
         """
-        if not isinstance(masks, Iterable) or isinstance(masks, str):
-            raise InputError(f"masks must be a list of arrays, not a {type(masks).__name__}.")
-        if isinstance(masks, np.ndarray) and masks.ndim == 2:
-            raise InputError("masks is a single 2-D array: pass a list of masks, even of one.")
-        objects, sizes = [], []
-        for number, mask in enumerate(islice(masks, MOST_MASKS + 1), start=1):
-            inside = _check_mask(mask, number)
-            objects.append(inside[bounding_box(inside)].copy())
-            sizes.append(inside.shape)
-        return cls._from_objects(objects, sizes, spacing, progress)
+        return cls._aligned(outlines_of_masks(masks, spacing), progress)
 
     @classmethod
     def from_labels(
@@ -100,36 +85,10 @@ class ShapeModel:
         progress: Progress | None = None,
     ) -> Self:
         """Learn a model from one label image, in which every id but 0 is an example."""
-        from scipy import ndimage
-
-        numbers, ids, _ = number_labels(np.atleast_1d(labels))
-        _check_count(len(ids))
-        boxes = ndimage.find_objects(numbers)
-        objects = [numbers[box] == number for number, box in enumerate(boxes, start=1)]
-        return cls._from_objects(objects, [numbers.shape], spacing, progress)
+        return cls._aligned(outlines_of_labels(labels, spacing), progress)
 
     @classmethod
-    def _from_objects(
-        cls,
-        objects: list[np.ndarray],
-        sizes: list[tuple[int, ...]],
-        spacing: Any,
-        progress: Progress | None,
-    ) -> Self:
-        """Fit to masks that were cropped out of arrays of `sizes`."""
-        _check_count(len(objects))
-        ndims = sorted({len(size) for size in sizes})
-        if len(ndims) > 1:
-            raise InputError(f"The masks mix {ndims[0]}-D and {ndims[-1]}-D arrays.")
-        is_long = np.max(sizes, axis=0) > 1
-        if not is_long.any():
-            raise InputError("The masks hold a single voxel each, which has no shape.")
-        outlines = []
-        spacings = _spacing_per_mask(spacing, len(objects), ndims[0])
-        for inside, steps in zip(objects, spacings, strict=True):
-            inside = inside.squeeze(tuple(np.flatnonzero(~is_long)))
-            padded = np.pad(inside, [(2 + size // 3,) * 2 for size in inside.shape])
-            outlines.append(Outline(padded.view(np.uint8), tuple(steps[is_long] / steps.min())))
+    def _aligned(cls, outlines: list[Outline], progress: Progress | None) -> Self:
         return cls(np.round(255 * align(outlines, stage(progress))).astype(np.uint8))
 
     def save(self, path: PathLike) -> None:
@@ -212,29 +171,3 @@ class ShapeModel:
             groups = fcluster(ward(distances), _PROTOTYPES, "maxclust")
         means = [self._shapes[groups == group].mean(axis=0) for group in np.unique(groups)]
         return Templates.of(np.array(means, np.float32) / 255)
-
-
-def _check_count(count: int) -> None:
-    if count == 0:
-        raise InputError("There are no masks to learn a shape from.")
-    if count > MOST_MASKS:
-        raise InputError(f"A shape model takes at most {MOST_MASKS:,} masks: pass a sample.")
-
-
-def _check_mask(mask: ArrayLike, number: int) -> np.ndarray:
-    values = real_array(mask, f"mask number {number}")
-    if values.ndim == 0:
-        raise InputError(f"Mask number {number} is a single number, not an array.")
-    if not np.isfinite(values).all():
-        raise InputError(f"Mask number {number} holds NaN or infinite values.")
-    if not values.any():
-        raise InputError(f"Mask number {number} is empty.")
-    return values != 0
-
-
-def _spacing_per_mask(spacing: Any, count: int, ndim: int) -> np.ndarray:
-    if not (np.iterable(spacing) and any(np.iterable(item) for item in spacing)):
-        spacing = [spacing] * count
-    if len(spacing) != count:
-        raise InputError(f"There are {count} masks but {len(spacing)} spacings.")
-    return np.array([check_spacing(steps, ndim) for steps in spacing])

@@ -27,8 +27,6 @@ class ObjectFit:
 
     Attributes
     ----------
-    blanks : bool ndarray of shape (*shape), or None
-        Where the image shows nothing, and the shape alone decides.
     prior : float32 ndarray of shape (*shape)
         The latest pre-image on the image's voxels.
     agreement : float
@@ -46,13 +44,15 @@ class ObjectFit:
     ) -> None:
         size = int(np.count_nonzero(numbers == number))
         self.number = number
-        self.blanks = find_blanks(scene, strokes, number, size) if parameters.mu else None
+        blanks = find_blanks(scene, strokes, number, size) if parameters.mu else None
         self.prior = np.zeros(scene.shape, np.float32)
         self.agreement = 0.0
 
         self._model, self._parameters = model, parameters
         self._placement: Placement | None = None
-        self._seen = numbers > 0 if self.blanks is None else (numbers > 0) & ~self.blanks
+        # Where the image shows nothing, the shape alone decides.
+        self._seen = numbers > 0 if blanks is None else (numbers > 0) & ~blanks
+        self._blanks = blanks
         # Models know no axes of length 1.
         is_long = np.array(scene.shape) > 1
         self._channels = scene.channels.reshape(-1, *np.compress(is_long, scene.shape))
@@ -60,6 +60,10 @@ class ObjectFit:
         places = np.unravel_index(strokes.voxels, self._channels.shape[1:])
         self._seeds = np.stack(places, axis=1) * self._steps
         self._is_own_seed = strokes.voxel_numbers == number
+
+    def is_shown(self, voxels: np.ndarray) -> np.ndarray:
+        """Tell which flat `voxels` lie in no blank."""
+        return np.ones(len(voxels), bool) if self._blanks is None else ~self._blanks.take(voxels)
 
     def update(self, regions: Regions, numbers: np.ndarray) -> np.ndarray:
         """Refit to the last label `numbers`, and return the label's score with the new prior."""

@@ -65,6 +65,8 @@ class Outline:
 
 def _shares(seeds: np.ndarray) -> np.ndarray:
     """Divide a weight of 1 so that a lone dab, say beyond an occluder, rivals a long stroke."""
-    squared = np.square(seeds[:, np.newaxis] - seeds).sum(axis=-1)
+    from scipy.spatial.distance import cdist
+
+    squared = cdist(seeds, seeds, "sqeuclidean")
     solitude = 1 / np.exp(-squared / (_CROWD * squared.mean() or 1)).sum(axis=1)
     return solitude / solitude.sum()

@@ -10,8 +10,11 @@ from seedcut.image.resample import enlarge, shrink, shrink_factors
 
 # In extents of the object: room for a hidden part to be found.
 _MARGIN = 0.6
-# An object fills at most this many blocks, in an image and in a volume.
-_IMAGE_BLOCKS, _VOLUME_BLOCKS = 40_000, 8_000
+
+
+def object_blocks(ndim: int) -> int:
+    """The most blocks that an object need fill for its shape to be fitted."""
+    return 40_000 if ndim < 3 else 8_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Window:
         """Frame a mask that is not empty, whose voxels measure `steps`."""
         box = widened(bounding_box(mask), mask.shape, _MARGIN)
         shape, voxels = mask[box].shape, np.count_nonzero(mask[box])
-        blocks = _IMAGE_BLOCKS if mask.ndim < 3 else _VOLUME_BLOCKS
+        blocks = object_blocks(mask.ndim)
         factors = shrink_factors(shape, steps.tolist(), math.prod(shape) * blocks / voxels)
         origin = steps * (np.array([side.start for side in box]) + (np.array(factors) - 1) / 2)
         return cls(
