@@ -10,6 +10,7 @@ import pytest
 import tifffile
 from blobs import CENTRES, SHAPE, ball, dice, discs, picture_of, strokes_round
 from napari.components import ViewerModel
+from qtpy.QtWidgets import QMessageBox
 from real_window import numbers_in, settle
 
 from seedcut.annotation.autosave import unsaved_work
@@ -369,3 +370,15 @@ def test_no_name_becomes_a_formula_in_the_csv(viewer, panel, answer_dialogs, tmp
     panel.objects.export_button.native.click()
     header, row = csv.reader(path.read_text("utf-8-sig").splitlines())
     assert all(name[0].isalpha() for name in header) and all(float(cell) > 0 for cell in row)
+
+
+def test_deleted_objects_are_offered_back_until_that_is_declined(viewer, panel, monkeypatch):
+    accept(panel, CENTRES[0])
+    viewer.layers.remove("a objects")
+    settle(panel)
+    for answer in (QMessageBox.StandardButton.No, QMessageBox.StandardButton.Yes):
+        assert not panel.project.offer.native.isHidden() and unsaved_work(None)
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, answer=answer: answer)
+        panel.project.discard_button.native.click()
+        settle(panel)
+    assert panel.project.offer.native.isHidden() and not unsaved_work(None)

@@ -1,11 +1,13 @@
 """Running the main panel on the layers that users have."""
 
+import threading
+
 import dask.array as da
 import numpy as np
 import pytest
 import zarr
 from blobs import CENTRES, SHAPE, ball, dice, discs, picture_of, strokes_round
-from real_window import settle
+from real_window import settle, wait_until
 
 import seedcut
 from seedcut.io import load_parameters
@@ -316,3 +318,15 @@ def test_a_stroke_on_dask_seeds_that_are_being_read_is_kept(viewer, open_panel):
     hold, strokes = seeds.holder(), seeds.reader()(None)
     layer.paint(CENTRES[1], 5)
     assert not hold(strokes) and layer.data[CENTRES[1]] == 5
+
+
+def test_progress_shows_during_long_work_and_goes_with_it(panel):
+    may_end = threading.Event()
+    panel.runner.start("Waiting", lambda task: may_end.wait())
+    try:
+        wait_until(lambda: panel.cancel_button.enabled, seconds=30)
+        assert panel.progress_bar.native.format().startswith("Waiting")
+    finally:
+        may_end.set()
+    settle(panel)
+    assert not panel.progress_bar.native.format() and not panel.cancel_button.enabled

@@ -7,7 +7,7 @@ from typing import Any
 from magicgui import widgets
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QSizePolicy
+from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QSizePolicy
 from superqt import QCollapsible
 
 
@@ -101,6 +101,12 @@ def ask_to_save(title: str, kind: str, name: str) -> Path | None:
 def ask_for_folder(title: str) -> Path | None:
     path = QFileDialog.getExistingDirectory(None, title)
     return Path(path) if path else None
+
+
+def ask_to_confirm(title: str, question: str) -> bool:
+    buttons = QMessageBox.StandardButton
+    answer = QMessageBox.question(None, title, question, buttons.Yes | buttons.No, buttons.No)
+    return bool(answer == buttons.Yes)
 
 
 class Connections:

@@ -1,6 +1,7 @@
 """What every panel has: a viewer, background work, a status line, and a clean way to close."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ from qtpy.QtWidgets import QFrame, QLayout, QScrollArea
 
 from seedcut.errors import ConvergenceError, InputError
 from seedcut.widgets.controls import Connections, column, row, sentence
-from seedcut.widgets.runner import Runner
+from seedcut.widgets.runner import Runner, Task
 
 _WIDTH = 340
 _PROGRESS_MILLISECONDS = 500
@@ -88,7 +89,7 @@ class Panel(widgets.Container):
         return connections
 
     def new_runner(self, *, is_shown: bool = False) -> Runner:
-        runner = Runner(self.complain, self._show_progress_soon if is_shown else lambda: None)
+        runner = Runner(self.complain, self._tasks_changed if is_shown else lambda: None)
         self._runners.append(runner)
         if is_shown:
             self._shown_runners.append(runner)
@@ -144,8 +145,21 @@ class Panel(widgets.Container):
         self.runner.cancel()
         self.say("Cancelled.")
 
+    def _tasks_changed(self) -> None:
+        if self.progress_bar.native.format() and not self._shown_tasks():
+            self._show_progress()
+        else:
+            self._show_progress_soon()
+
+    def _shown_tasks(self) -> list[Task]:
+        return [t for runner in self._shown_runners for t in runner.tasks if not t.is_cancelled]
+
     def _show_progress(self) -> None:
-        tasks = [t for runner in self._shown_runners for t in runner.tasks if not t.is_cancelled]
+        tasks = self._shown_tasks()
+        is_new = tasks and time.monotonic() - tasks[0].started < _PROGRESS_MILLISECONDS / 2000
+        if is_new and not self.progress_bar.native.format():  # the wait began with an earlier task
+            self._show_progress_soon()
+            return
         self.cancel_button.enabled = any(task in self.runner.tasks for task in tasks)
         self.progress_bar.value = round(100 * min(tasks[0].fraction, 1)) if tasks else 0
         self.progress_bar.native.setFormat(f"{tasks[0].title}: %p%" if tasks else "")

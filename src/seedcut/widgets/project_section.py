@@ -12,7 +12,7 @@ from seedcut.annotation.objects import StrokeBook
 from seedcut.annotation.project import SUFFIX, ImageReference, Project, Settings
 from seedcut.errors import InputError
 from seedcut.widgets.brushes import Brushes
-from seedcut.widgets.controls import ask_to_open, ask_to_save, column, row, sentence
+from seedcut.widgets.controls import ask_to_confirm, ask_to_open, ask_to_save, column, row, sentence
 from seedcut.widgets.geometry import finest_data, geometry_of, grid_shape, place
 from seedcut.widgets.image_form import is_users_image
 from seedcut.widgets.outputs import hand_over
@@ -99,13 +99,16 @@ class ProjectSection:
             self.open(self._offered, is_autosave=True)
 
     def _discard(self) -> None:
-        if self._offered is not None:
-            self._offered.unlink(missing_ok=True)
+        path = self._offered
+        if path is not None and ask_to_confirm("Discard", "Delete that unsaved work for good?"):
+            path.unlink(missing_ok=True)
             self.look_for_unsaved_work()
 
     def _objects_read(self, is_edit: bool) -> None:
         if is_edit:
             self._panel.guarded(self._autosave)()
+        elif self._workspace.objects_layer is None:  # it may have been deleted by mistake
+            self.look_for_unsaved_work()
 
     def _autosave(self) -> None:
         gather, book = self._gatherer(), self._workspace.book

@@ -38,7 +38,7 @@ class Task:
         self.is_cancelled = False
         self.fraction = 0.0
         self._runner = runner
-        self._reported = time.monotonic()
+        self.started = self._reported = time.monotonic()
 
     def __call__(self, fraction: float) -> None:
         if self.is_cancelled:
