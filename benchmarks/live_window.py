@@ -3,6 +3,7 @@
 xvfb-run -a -s "-screen 0 1400x900x24" python benchmarks/live_window.py DATA strokes
 ... DATA lazy
 ... DATA memory
+... DATA regions
 """
 
 import argparse
@@ -50,6 +51,10 @@ class Window:
     @property
     def result(self):
         return self.viewer.layers["image result"]
+
+    @property
+    def region(self):
+        return self.panel.status.value.partition("Region: ")[2].rstrip(".") or "all"
 
     def paint(self, label, *voxels):
         self.seeds.selected_label = label
@@ -132,8 +137,11 @@ def stroke_rows(data, count):
             spin(150)
 
         idle = np.median([longest_stall(redraw) for _ in range(5)])
-        region = window.panel.status.value.partition("Region: ")[2].rstrip(".") or "all"
-        yield name, region, *map(round, [*np.median(times, axis=0), times[:, 3].max(), 1000 * idle])
+        yield (
+            name,
+            window.region,
+            *map(round, [*np.median(times, axis=0), times[:, 3].max(), 1000 * idle]),
+        )
         window.viewer.close()
 
 
@@ -158,24 +166,29 @@ def lazy_rows(repeats):
             window.viewer.close()
 
 
-def memory_rows(data):
-    """In a crop that is solved whole, since memory rightly follows a region that grows."""
-    window, rng = Window(brain(data)[84:148, 103:167, 90:154]), np.random.default_rng(0)
-    window.outline((32, 32, 32), 28)
+def memory_rows(data, is_cropped):
+    """A crop is solved whole. In all of the volume the region changes, and the memory with it."""
+    corner = np.array((84, 103, 90)) * is_cropped
+    image = brain(data)[tuple(slice(start, start + 64 if start else None) for start in corner)]
+    window, rng = Window(image), np.random.default_rng(0)
+    centre = (116, 135, 122) - corner
+    window.outline(centre, 28)
     for stroke in range(1, 201):
-        z = 26 + stroke % 12
+        z = centre[0] - 6 + stroke % 12
         window.viewer.dims.set_point(0, z)
         window.correct(z, rng)
         settle(window.panel)
         if stroke in (10, 50, 100, 150, 200):
-            yield stroke, round(psutil.Process().memory_info().rss / 1e6)
+            yield stroke, window.region, round(psutil.Process().memory_info().rss / 1e6)
+    window.start_over()
+    yield "cleared", "", round(psutil.Process().memory_info().rss / 1e6)
     window.viewer.close()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("table", choices=["strokes", "lazy", "memory"])
+    parser.add_argument("table", choices=["strokes", "lazy", "memory", "regions"])
     parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
     if options.table == "strokes":
@@ -193,4 +206,5 @@ if __name__ == "__main__":
         header = ["image", "stroke to result (s)", "Dice", "peak of the process (GB)"]
         print_table(header, lazy_rows(options.repeats))
     else:
-        print_table(["strokes", "resident memory (MB)"], memory_rows(options.data))
+        rows = memory_rows(options.data, is_cropped=options.table == "memory")
+        print_table(["strokes", "region", "resident memory (MB)"], rows)

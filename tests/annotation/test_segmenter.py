@@ -11,9 +11,11 @@ import seedcut
 from seedcut import boxes
 from seedcut.annotation import region
 from seedcut.annotation.frames import segment_every_frame
-from seedcut.annotation.job import Job, Picture
+from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.objects import StrokeBook, measure
+from seedcut.annotation.measures import measure
+from seedcut.annotation.objects import StrokeBook
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.segmenter import RegionSegmenter
 from seedcut.annotation.where_next import where_next
 

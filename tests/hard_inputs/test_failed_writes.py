@@ -14,8 +14,8 @@ from hard_inputs.ways import WAYS
 import seedcut
 from seedcut import InputError, IntensityModel, ShapeModel
 from seedcut.annotation.autosave import autosave
-from seedcut.annotation.job import Picture
-from seedcut.annotation.objects import measure, write_csv
+from seedcut.annotation.measures import measure, write_csv
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.project import Project
 from seedcut.cli import main
 from seedcut.cli.overlay import write_overlay

@@ -58,7 +58,7 @@ def test_training_from_a_folder(open_panel, answer_dialogs, tmp_path):
     answer_dialogs(tmp_path)
     shapes.folder_button.native.click()
     settle(shapes)
-    assert shapes.status.value.endswith("holds no mask files.")
+    assert shapes.status.value.startswith("There are no images in")
     for radius in (6, 7, 8):
         pair = ball((30, 50), (15, 12), radius) + np.uint8(2) * ball((30, 50), (15, 36), 9)
         tifffile.imwrite(tmp_path / f"{radius}.tif", pair)

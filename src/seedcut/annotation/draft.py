@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from seedcut import boxes
-from seedcut.annotation.job import Picture
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.segmenter import Outcome
 from seedcut.annotation.sparse_array import blank
 from seedcut.boxes import Box

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from seedcut import boxes
-from seedcut.annotation.job import Job, Picture
+from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.segmenter import Outcome, RegionSegmenter, what_to_paint
 from seedcut.annotation.tracking import LONGEST_MOVE, PLAY, follow, parts_of
 from seedcut.boxes import Box

@@ -7,9 +7,11 @@ import numpy as np
 
 import seedcut
 from seedcut import boxes
-from seedcut.annotation.job import Job, Picture
+from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.objects import Measured, StrokeBook
+from seedcut.annotation.measures import Measured
+from seedcut.annotation.objects import StrokeBook
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.segmenter import what_to_paint
 from seedcut.errors import InputError
 

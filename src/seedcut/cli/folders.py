@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from seedcut.errors import InputError
-from seedcut.io.formats import bare_name, known_suffix
+from seedcut.io.formats import bare_name, images_in, known_suffix
 
 _SEPARATORS = "_-. "
 
@@ -16,13 +16,7 @@ def is_folder(path: Path) -> bool:
 
 def files_in(path: Path) -> list[Path]:
     """Return a folder's images in name order, or else the path itself."""
-    if not is_folder(path):
-        return [path]
-    visible = (entry for entry in path.iterdir() if not entry.name.startswith("."))
-    files = sorted(entry for entry in visible if known_suffix(entry))
-    if not files:
-        raise InputError(f"There are no images in {path}.")
-    return files
+    return images_in(path) if is_folder(path) else [path]
 
 
 class Partners:

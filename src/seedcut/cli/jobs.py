@@ -24,14 +24,14 @@ _PROBABILITIES_ENDING = {".png": ".tif", ".seg.nrrd": ".nrrd"}
 
 
 @dataclass(frozen=True)
-class Job:
+class Files:
     """The files to read and those to write, each by the name of its option."""
 
     inputs: dict[str, Path]
     outputs: dict[str, Path]
 
 
-Work = Callable[[Job, Progress], None]
+Work = Callable[[Files, Progress], None]
 
 
 def run_jobs(options: Namespace, partners: list[str], settings: dict[str, Any], work: Work) -> None:
@@ -48,12 +48,12 @@ def run_jobs(options: Namespace, partners: list[str], settings: dict[str, Any], 
         return
     if options.format:
         raise InputError("--format is for folders; the ending of OUT sets a single file's format.")
-    job = Job(_inputs(options.image, found), targets)
-    _check(job)
+    files = Files(_inputs(options.image, found), targets)
+    _check(files)
     for path in targets.values():
         check_free(path, options.overwrite)
     with progress_bar(options.image.name) as progress:
-        work(job, progress)
+        work(files, progress)
 
 
 def check_free(path: Path, overwrite: bool) -> None:
@@ -81,9 +81,9 @@ def _inputs(image: Path, partners: Mapping[str, Partners]) -> dict[str, Path]:
     return {"image": image} | {name: found.of(image) for name, found in partners.items()}
 
 
-def _check(job: Job) -> None:
-    check_apart(job.outputs.values(), job.inputs.values())
-    for name, path in job.outputs.items():
+def _check(files: Files) -> None:
+    check_apart(files.outputs.values(), files.inputs.values())
+    for name, path in files.outputs.items():
         if name != "overlay":
             format_of(path)
             if name == "probabilities" and known_suffix(path) in _PICTURES:
@@ -128,7 +128,7 @@ def _run_folder(
             }
             if wanted:
                 with progress_bar(f"{number}/{len(images)} {image.name}") as progress:
-                    _make(Job(inputs, wanted), recipe, work, progress)
+                    _make(Files(inputs, wanted), recipe, work, progress)
             tally["done" if wanted else "skipped"] += 1
         except Exception as error:  # whatever is wrong with one file, the rest must finish
             report_error(error, image.name)
@@ -158,12 +158,12 @@ def _results(image: Path, folders: dict[str, Path], chosen: str | None) -> dict[
     return {name: folder / (bare_name(image) + endings[name]) for name, folder in folders.items()}
 
 
-def _make(job: Job, recipe: Recipe, work: Work, progress: Progress) -> None:
+def _make(files: Files, recipe: Recipe, work: Work, progress: Progress) -> None:
     # A run that is killed just after it wrote a new result must still know it for its own.
-    for path in job.outputs.values():
+    for path in files.outputs.values():
         check_writable(path)
         if not path.exists():
             recipe.record(path)
-    work(job, progress)
-    for path in job.outputs.values():
+    work(files, progress)
+    for path in files.outputs.values():
         recipe.record(path)

@@ -10,7 +10,7 @@ from seedcut.annotation.slice_gaps import describe_gap
 from seedcut.cli.arguments import parameter_fields
 from seedcut.cli.console import say
 from seedcut.cli.inputs import open_image, open_labels, result_grid, spacing_of
-from seedcut.cli.jobs import Job, run_jobs
+from seedcut.cli.jobs import Files, run_jobs
 from seedcut.cli.overlay import write_overlay
 from seedcut.errors import InputError
 from seedcut.io import Raster, load_parameters, read_image, write_labels, write_probabilities
@@ -38,14 +38,14 @@ def segment(options: Namespace) -> None:
         keywords["priors"] = seedcut.IntensityModel.load(options.intensity_model)
     solve = partial(getattr(seedcut, _FUNCTION_OF[method]), **keywords)
 
-    def work(job: Job, progress: Progress) -> None:
-        image = open_image(job.inputs["image"], options)
+    def work(files: Files, progress: Progress) -> None:
+        image = open_image(files.inputs["image"], options)
         seeds, maps = None, {}
-        if "seeds" in job.inputs:
-            seeds = open_labels(job.inputs["seeds"], options, image)
-        if "mask" in job.inputs:
-            maps["mask"] = open_labels(job.inputs["mask"], options, image).data
-        if path := job.inputs.get("boundaries"):
+        if "seeds" in files.inputs:
+            seeds = open_labels(files.inputs["seeds"], options, image)
+        if "mask" in files.inputs:
+            maps["mask"] = open_labels(files.inputs["mask"], options, image).data
+        if path := files.inputs.get("boundaries"):
             boundaries = read_image(path, series=options.series, axes=image.grid.axes)
             maps["boundaries"] = onto_grid(boundaries, image, path).data
         # Only the solve goes to a cluster: its workers cannot see the blocks that are kept here.
@@ -59,8 +59,8 @@ def segment(options: Namespace) -> None:
                 **maps,
             )
         if result.blockwise:
-            say(f"seedcut: note: {job.inputs['image']} was solved in blocks, to fit in memory.")
-        _write_results(job, result, image, seeds, options)
+            say(f"seedcut: note: {files.inputs['image']} was solved in blocks, to fit in memory.")
+        _write_results(files, result, image, seeds, options)
 
     settings = {"method": method, "parameters": parameters}
     with _client(options.scheduler) as client:
@@ -68,9 +68,9 @@ def segment(options: Namespace) -> None:
 
 
 def fill(options: Namespace) -> None:
-    def work(job: Job, progress: Progress) -> None:
-        image = open_image(job.inputs["image"], options)
-        labels = open_labels(job.inputs["labels"], options, image)
+    def work(files: Files, progress: Progress) -> None:
+        image = open_image(files.inputs["image"], options)
+        labels = open_labels(files.inputs["labels"], options, image)
         axis = _axis_number(options.axis, image.grid.axes)
         result = seedcut.fill_slices(
             image.data,
@@ -83,8 +83,8 @@ def fill(options: Namespace) -> None:
         )
         if options.only is None and (gap := describe_gap(labels.data, axis)):
             advice = "To fill it from its own slices, pass --only with its id."
-            say(f"seedcut: note: {job.inputs['labels']}: {gap} {advice}")
-        _write_results(job, result, image, labels, options)
+            say(f"seedcut: note: {files.inputs['labels']}: {gap} {advice}")
+        _write_results(files, result, image, labels, options)
 
     settings = {"method": "fill", "axis": options.axis, "only": options.only}
     run_jobs(options, ["labels"], settings, work)
@@ -134,13 +134,13 @@ def _scheduled_on(client: Any) -> AbstractContextManager[Any]:
 
 
 def _write_results(
-    job: Job, result: Segmentation, image: Raster, seeds: Raster | None, options: Namespace
+    files: Files, result: Segmentation, image: Raster, seeds: Raster | None, options: Namespace
 ) -> None:
     grid = result_grid(image, options)
     names, colours = (seeds.names, seeds.colours) if seeds else ({}, {})
-    if path := job.outputs.get("output"):
+    if path := files.outputs.get("output"):
         write_labels(path, result.labels, grid, names=names, colours=colours)
-    if path := job.outputs.get("probabilities"):
+    if path := files.outputs.get("probabilities"):
         write_probabilities(path, result.probabilities, grid, label_ids=result.label_ids)
-    if path := job.outputs.get("overlay"):
+    if path := files.outputs.get("overlay"):
         write_overlay(path, image, result.labels, colours=colours)

@@ -16,6 +16,8 @@ Kept = TypeVar("Kept")
 # Statistics of an image come from at most this many voxels.
 SAMPLE_SIZE = 30_000
 
+NOTHING_LEFT = "Nothing is left to segment: every voxel is masked out, NaN or infinite."
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -86,7 +88,7 @@ def check_scene(
         boundaries = check_fits(boundaries, shape, "boundary map")
     valid = valid_voxels(source, mask, boundaries)
     if valid is not None and not valid.any():
-        raise InputError("Nothing is left to segment: every voxel is masked out, NaN or infinite.")
+        raise InputError(NOTHING_LEFT)
     if boundaries is not None:
         boundaries = _on_own_scale(boundaries[np.newaxis], valid)[0].clip(0, 1)
     channels = _on_own_scale(source, valid)

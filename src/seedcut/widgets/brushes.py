@@ -26,8 +26,8 @@ class Brushes:
         self.another_button = button(
             "+", "Mark one more object, to segment several at once.", self._paint_another
         )
-        self.new_button.max_width = self.another_button.max_width = 48
-        self.seeds_row = row(workspace.seeds_choice.box, self.new_button, label="Seeds")
+        self.another_button.max_width = 48
+        self.seeds_row = workspace.seeds_choice.beside(self.new_button)
         self.row = row(
             self.background_button, self.object_button, self.another_button, label="Paint"
         )

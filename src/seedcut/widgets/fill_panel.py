@@ -8,14 +8,15 @@ from napari.layers import Labels
 
 import seedcut
 from seedcut.annotation.draft import RESULT
-from seedcut.annotation.job import Job, Picture
+from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.slice_gaps import describe_gap
 from seedcut.annotation.sparse_array import blank
 from seedcut.errors import InputError
 from seedcut.methods.memory import check_room
 from seedcut.progress import stage
-from seedcut.widgets.controls import choice, form, offer, row
+from seedcut.widgets.controls import choice, form, offer
 from seedcut.widgets.geometry import data_on_grid, geometry_of, is_on_grid
 from seedcut.widgets.image_form import ImageForm
 from seedcut.widgets.layer_choice import LayerChoice
@@ -46,9 +47,8 @@ class FillPanel(Panel):
             text="Only the selected label", tooltip="Fill that label, and leave the others alone."
         )
         self.new_button = self.button("New", "Make an empty layer on the image.", self._new_layer)
-        self.new_button.max_width = 48
         self.fill_button = self.button("Fill", "Label the slices in between.", self.fill)
-        slices_row = row(self.slices.box, self.new_button, label="Slices")
+        slices_row = self.slices.beside(self.new_button)
         self.lay_out(
             form(*self.images.rows, slices_row, self.axis), self.only_selected, self.fill_button
         )

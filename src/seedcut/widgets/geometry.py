@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seedcut import boxes
-from seedcut.annotation.job import Picture
+from seedcut.annotation.picture import Picture
 from seedcut.boxes import Box
 from seedcut.errors import InputError
 

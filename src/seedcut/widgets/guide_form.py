@@ -78,7 +78,7 @@ class GuideForm:
         )
         self.parts = [
             form(
-                row(self.region.box, self.draw_button, label="Region"),
+                self.region.beside(self.draw_button),
                 *(one.box for one in self.maps.values()),
             ),
             self._shape_text,

@@ -5,7 +5,7 @@ from typing import Any
 from napari.layers import Image
 from psygnal import Signal
 
-from seedcut.annotation.job import Picture
+from seedcut.annotation.picture import Picture
 from seedcut.errors import InputError
 from seedcut.widgets.controls import choice, offer
 from seedcut.widgets.geometry import grid_shape, is_on_grid, picture_of, voxel_in_view

@@ -6,7 +6,7 @@ from typing import Any
 from magicgui import widgets
 from psygnal import Signal
 
-from seedcut.widgets.controls import choice, listing, offer
+from seedcut.widgets.controls import choice, listing, offer, row
 from seedcut.widgets.panel import Panel
 
 
@@ -55,6 +55,11 @@ class LayerChoice:
         offer(self.box, entries, self._offered.index(layer))
         if layer is not previous:
             self.changed.emit()
+
+    def beside(self, button: Any) -> Any:
+        """Return a row of a form: this control, and a small button that makes a layer for it."""
+        button.max_width = 48
+        return row(self.box, button, label=self.box.label)
 
     def refresh(self) -> None:
         suitable = list(filter(self.suits, self._layers))

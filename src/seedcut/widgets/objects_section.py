@@ -10,7 +10,8 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate
 import seedcut
 from seedcut.annotation.frames import carried, losses_in_words, lost_ids
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.objects import Acceptance, Measured, tabulate, write_csv
+from seedcut.annotation.measures import Measured, tabulate, write_csv
+from seedcut.annotation.objects import Acceptance
 from seedcut.errors import InputError
 from seedcut.widgets.brushes import Brushes
 from seedcut.widgets.controls import ask_to_save, row

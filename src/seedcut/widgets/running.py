@@ -9,9 +9,9 @@ from magicgui import widgets
 from seedcut import boxes
 from seedcut.annotation.draft import PROBABILITY, RESULT, SHAPE_PRIOR, UNCERTAINTY, Draft
 from seedcut.annotation.frames import losses_in_words, segment_every_frame
-from seedcut.annotation.job import Picture
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import CUT_OFF
+from seedcut.annotation.picture import Picture
 from seedcut.annotation.segmenter import Outcome, RegionSegmenter, what_to_paint
 from seedcut.boxes import Box
 from seedcut.widgets.controls import choice, row

@@ -1,12 +1,9 @@
 """The entries of File > Open Sample > SeedCut."""
 
-from typing import Any
-
 import numpy as np
 
 from seedcut.samples import images, shapes
-
-LayerData = tuple[Any, dict[str, Any], str]
+from seedcut.widgets.file_plugins import LayerData
 
 
 def coins() -> list[LayerData]:

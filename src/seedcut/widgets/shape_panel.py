@@ -12,7 +12,7 @@ import seedcut
 from seedcut.annotation.marks import Marks
 from seedcut.errors import InputError
 from seedcut.io import read_labels
-from seedcut.io.formats import known_suffix
+from seedcut.io.formats import images_in
 from seedcut.widgets.controls import ask_for_folder, form, row, sentence
 from seedcut.widgets.geometry import finest_data, spacing_of
 from seedcut.widgets.layer_choice import LayersChoice
@@ -143,10 +143,7 @@ class ShapePanel(Panel):
 
 
 def _files_in(folder: Path) -> Iterator[Source]:
-    paths = [p for p in sorted(folder.iterdir()) if known_suffix(p) and not p.name.startswith(".")]
-    if not paths:
-        raise InputError(f"{folder} holds no mask files.")
-    for path in paths:
+    for path in images_in(folder):
         labels = read_labels(path)
         yield path.name, labels.data, labels.spacing
 

@@ -11,13 +11,13 @@ from napari.utils.geometry import find_nearest_triangle_intersection
 from seedcut.annotation.surfaces import SurfaceProcess
 from seedcut.errors import InputError
 from seedcut.parameters.surface import SurfaceParameters
-from seedcut.widgets.controls import form, row
+from seedcut.widgets.controls import form
 from seedcut.widgets.geometry import geometry_of, physical_positions, place, to_voxels_of
 from seedcut.widgets.layer_choice import LayerChoice
 from seedcut.widgets.outputs import add_output, outputs_of, role_of
 from seedcut.widgets.panel import Panel
 from seedcut.widgets.parameter_form import control_for, entered_values
-from seedcut.widgets.seed_layers import LABEL_FEATURE, LabelledPoints
+from seedcut.widgets.seed_points import LABEL_FEATURE, LabelledPoints
 
 _PARAMETERS = ("method", "find", "creases")
 _RESULT = "labels"
@@ -54,9 +54,8 @@ class SurfacePanel(Panel):
             value=True, text="Use the vertex values", tooltip="Otherwise only the shape counts."
         )
         self.new_button = self.button("New", "Make an empty layer of seeds.", self._new_points)
-        self.new_button.max_width = 48
         self.run_button = self.button("Run", "Segment the surface from the points.", self.run)
-        seeds_row = row(self.points.box, self.new_button, label="Seeds")
+        seeds_row = self.points.beside(self.new_button)
         self.lay_out(
             form(self.surface.box, seeds_row, self.brush, *self.parameters.values()),
             self.use_values,

@@ -12,7 +12,8 @@ from psygnal import Signal
 
 from seedcut.annotation.job import Job
 from seedcut.annotation.marks import Marks
-from seedcut.annotation.objects import OBJECT_DTYPE, Measured, StrokeBook, measure
+from seedcut.annotation.measures import Measured, measure
+from seedcut.annotation.objects import OBJECT_DTYPE, StrokeBook
 from seedcut.annotation.sparse_array import SparseArray, blank
 from seedcut.errors import InputError
 from seedcut.widgets.geometry import (
@@ -31,7 +32,10 @@ from seedcut.widgets.layer_choice import LayerChoice, layer_list_events
 from seedcut.widgets.outputs import copy_of, outputs_of, role_of, show_array
 from seedcut.widgets.panel import Panel
 from seedcut.widgets.parameter_form import ParameterForm
-from seedcut.widgets.seed_layers import PaintedSeeds, PointSeeds, Reader, Seeds
+from seedcut.widgets.seed_layers import PaintedSeeds, Reader
+from seedcut.widgets.seed_points import PointSeeds
+
+Seeds = PaintedSeeds | PointSeeds
 
 OBJECTS = "objects"
 

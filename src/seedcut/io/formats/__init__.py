@@ -42,6 +42,14 @@ def bare_name(path: PathLike) -> str:
     return name[: len(name) - len(known_suffix(path) or "")]
 
 
+def images_in(folder: Path) -> list[Path]:
+    """List a folder's files of known formats in name order, less the hidden ones."""
+    files = [one for one in folder.iterdir() if known_suffix(one) and not one.name.startswith(".")]
+    if not files:
+        raise InputError(f"There are no images in {folder}.")
+    return sorted(files)
+
+
 def format_of(path: PathLike) -> ModuleType:
     """Import the module for this file name, and so that format's library alone."""
     suffix = known_suffix(path)

@@ -10,7 +10,7 @@ import numpy as np
 
 from seedcut.boxes import Box, shared_part, size_of
 from seedcut.errors import InputError
-from seedcut.image.scene import Scene, sample_voxels
+from seedcut.image.scene import NOTHING_LEFT, Scene, sample_voxels
 from seedcut.image.strokes import Strokes, check_strokes
 from seedcut.label_ids import number_labels
 from seedcut.methods.blockwise.sample import Sample
@@ -82,9 +82,7 @@ class Survey:
                 seeds.setdefault(label, Sample(_MOST_SEEDS)).add(voxels, count)
                 id_type = max(id_type, seen.id_type, key=lambda dtype: np.iinfo(dtype).max)
         if not extremes:
-            raise InputError(
-                "Nothing is left to segment: every voxel is masked out, NaN or infinite."
-            )
+            raise InputError(NOTHING_LEFT)
         if "seeds" in volume.maps and volume.maps["seeds"].dtype.kind in "iu":
             id_type = volume.maps["seeds"].dtype
         painted = np.array([0, *sorted(seeds)], id_type)
