@@ -25,7 +25,7 @@ from seedcut.solvers.flow_network import (
 )
 from seedcut.solvers.flow_push import settle
 
-_RADII = (3, 12, 48, 192)
+_RADII = (3, 9, 27, 81, 243)
 # A band with more than this share of the nodes is about as much work as all of them.
 _WIDEST_BAND = 0.5
 # Searches of fewer blocks than this are not worth two threads.
