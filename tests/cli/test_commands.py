@@ -152,6 +152,13 @@ def test_probabilities_as_a_picture_are_refused_before_any_work(run, tmp_path):
     assert not (tmp_path / "out.nii.gz").exists()
 
 
+@pytest.mark.parametrize("name", ["out.png", "out.jpg"])
+def test_a_volume_as_a_picture_is_refused_before_any_work(run, monkeypatch, name):
+    monkeypatch.setitem(vars(seedcut), "random_walker", lambda *_, **__: pytest.fail("It solved."))
+    status, message = run(f"segment image.nii.gz seeds.seg.nrrd -o {name}")
+    assert status == 1 and "cannot hold" in message
+
+
 def test_a_volume_over_the_budget_goes_from_zarr_to_zarr(run, ball):
     image, seeds, truth = (array.repeat(4, 0).repeat(4, 1).repeat(4, 2) for array in ball)
     write_image("big.ome.zarr", Raster(image, GRID))

@@ -13,6 +13,7 @@ from napari.components import ViewerModel
 from qtpy.QtWidgets import QMessageBox
 from real_window import numbers_in, settle
 
+from seedcut import InputError
 from seedcut.annotation.autosave import unsaved_work
 from seedcut.widgets.geometry import geometry_of, place
 
@@ -88,6 +89,27 @@ def test_ids_go_past_255_on_a_uint8_layer(viewer, open_panel):
     accept(panel, CENTRES[0], label=255)
     accept(panel, CENTRES[1])
     assert numbers_in(panel.objects.table, "id") == [255, 256] and seeds.selected_label == 257
+
+
+def test_skipped_ids_serve_once_the_highest_is_taken(viewer, open_panel):
+    viewer.add_image(IMAGE, name="a")
+    viewer.add_labels(strokes_round(CENTRES[0], 65535))
+    panel = open_panel()
+    for _ in range(2):
+        panel.objects.accept()
+        settle(panel)
+        panel.workspace.seeds.layer.data[CENTRES[1]] = panel.brushes.object_label
+        panel.workspace.seeds.layer.data[55, :] = 1
+    assert numbers_in(panel.objects.table, "id") == [2, 65535]
+
+
+def test_objects_that_no_longer_fit_the_image_make_no_unreadable_project(viewer, panel, tmp_path):
+    accept(panel, CENTRES[0])
+    viewer.layers["a"].data = IMAGE[:50]
+    panel.brushes.new_seeds()
+    with pytest.raises(InputError, match="'a objects' differs"):
+        panel.project.save(tmp_path / "work.seedcut")
+    assert len(unsaved_work(None)) == 1
 
 
 def test_the_table_and_csv_hold_physical_sizes(viewer, panel, answer_dialogs, tmp_path):

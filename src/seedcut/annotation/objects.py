@@ -1,6 +1,6 @@
 """Accepted objects: their ids and their strokes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +49,12 @@ class StrokeBook:
     def next_id(self, in_use: Iterable[int]) -> int:
         return max([0, *in_use, *(object_id for _, object_id in self.strokes)]) + 1
 
+    def _free_ids(self, in_use: set[int]) -> Iterator[int]:
+        """Yield the ids after the highest so far, and then the lower ones that were skipped."""
+        yield from range(self.next_id(in_use), _LARGEST_ID + 1)
+        used = in_use | {object_id for _, object_id in self.strokes}
+        yield from (label for label in range(1, max(used)) if label not in used)
+
     def plan(self, outcomes: Iterable[Outcome], job: Job) -> Acceptance:
         """Give each object its strokes' label as its id, or a new one if that is taken."""
         found = {}
@@ -63,9 +69,9 @@ class StrokeBook:
         taken = {one.id for one in present if one.frame in found}
         clashing = [label for label in voxels.ids if label in taken or label > _LARGEST_ID]
         kept = set(voxels.ids) - set(clashing)
-        first = self.next_id([job.background, *kept, *(one.id for one in present)])
-        new_ids = {label: first + count for count, label in enumerate(clashing)}
-        if max(new_ids.values(), default=0) > _LARGEST_ID:
+        free = self._free_ids({job.background, *kept, *(one.id for one in present)})
+        new_ids = dict(zip(clashing, free, strict=False))
+        if len(new_ids) < len(clashing):
             raise InputError(f"Ids end at {_LARGEST_ID}: go on with a new seeds layer and project.")
         strokes, outlines = {}, {}
         for frame, (objects, painted) in found.items():

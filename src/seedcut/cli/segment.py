@@ -16,6 +16,7 @@ from seedcut.errors import InputError
 from seedcut.io import Raster, load_parameters, read_image, write_labels, write_probabilities
 from seedcut.io.alignment import onto_grid
 from seedcut.io.parameter_file import METHOD_PARAMETERS
+from seedcut.io.writing import check_format_holds
 from seedcut.methods.memory import check_budget
 from seedcut.methods.segmentation import Segmentation
 from seedcut.progress import Progress
@@ -39,7 +40,7 @@ def segment(options: Namespace) -> None:
     solve = partial(getattr(seedcut, _FUNCTION_OF[method]), **keywords)
 
     def work(files: Files, progress: Progress) -> None:
-        image = open_image(files.inputs["image"], options)
+        image = _open_image(files, options)
         seeds, maps = None, {}
         if "seeds" in files.inputs:
             seeds = open_labels(files.inputs["seeds"], options, image)
@@ -69,7 +70,7 @@ def segment(options: Namespace) -> None:
 
 def fill(options: Namespace) -> None:
     def work(files: Files, progress: Progress) -> None:
-        image = open_image(files.inputs["image"], options)
+        image = _open_image(files, options)
         labels = open_labels(files.inputs["labels"], options, image)
         axis = _axis_number(options.axis, image.grid.axes)
         result = seedcut.fill_slices(
@@ -88,6 +89,14 @@ def fill(options: Namespace) -> None:
 
     settings = {"method": "fill", "axis": options.axis, "only": options.only}
     run_jobs(options, ["labels"], settings, work)
+
+
+def _open_image(files: Files, options: Namespace) -> Raster:
+    """Also refuse now a format that could not hold the results."""
+    image = open_image(files.inputs["image"], options)
+    for name in files.outputs.keys() - {"overlay"}:
+        check_format_holds(files.outputs[name], image.grid, image.grid_shape)
+    return image
 
 
 def _chosen_parameters(options: Namespace) -> tuple[str, dict[str, Any]]:

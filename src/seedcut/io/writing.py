@@ -72,8 +72,7 @@ def write_image(path: PathLike, image: Raster) -> None:
     """Write a raster. Whatever was at `path` stays as it was unless all goes well."""
     module = format_of(path)
     check_destination(path)
-    if known_suffix(path) != ".npy" and (UNNAMED in image.axes or not {*"yx"} <= {*image.axes}):
-        raise InputError(f"Only .npy can hold an array with the axes {image.axes}, not {path}.")
+    check_format_holds(path, image.geometry, image.data.shape)
     if not isinstance(image.data, np.ndarray):
         import dask.array
 
@@ -82,6 +81,18 @@ def write_image(path: PathLike, image: Raster) -> None:
         image = replace(image, data=image.data.astype(np.uint8))
     with replacing(path) as draft:
         module.write(draft, image)
+
+
+def check_format_holds(path: PathLike, geometry: Geometry, shape: tuple[int, ...]) -> None:
+    """Refuse a format that cannot hold an array on this grid, whatever its values."""
+    axes, suffix = geometry.axes, known_suffix(path)
+    if suffix != ".npy" and (UNNAMED in axes or not {*"yx"} <= {*axes}):
+        raise InputError(f"Only .npy can hold an array with the axes {axes}, not {path}.")
+    is_stack = any(size > 1 for axis, size in zip(axes, shape, strict=True) if axis in "tz")
+    if suffix in (".jpg", ".jpeg") or (suffix == ".png" and is_stack):
+        raise InputError(
+            f"{path} cannot hold values of shape {shape} exactly: write TIFF, OME-Zarr, NIfTI or NRRD."
+        )
 
 
 def check_destination(path: PathLike) -> None:

@@ -13,7 +13,7 @@ from seedcut.annotation.project import SUFFIX, ImageReference, Project, Settings
 from seedcut.errors import InputError
 from seedcut.widgets.brushes import Brushes
 from seedcut.widgets.controls import ask_to_confirm, ask_to_open, ask_to_save, column, row, sentence
-from seedcut.widgets.geometry import finest_data, geometry_of, grid_shape, place
+from seedcut.widgets.geometry import data_on_grid, finest_data, geometry_of, grid_shape, place
 from seedcut.widgets.image_form import is_users_image
 from seedcut.widgets.outputs import hand_over
 from seedcut.widgets.project_layers import (
@@ -138,7 +138,7 @@ class ProjectSection:
         }
         nothing = Marks.none(images.layer.ndim)
         read = workspace.seeds.reader() if workspace.has_seeds else lambda progress: nothing
-        objects = None if workspace.objects_layer is None else workspace.objects_layer.data
+        objects = data_on_grid(workspace.objects_layer, images.layer)
         book = StrokeBook(dict(workspace.book.strokes), dict(workspace.book.outlines))
 
         def gather(task: Task) -> Project:

@@ -35,7 +35,7 @@ def read(path: Path, series: int, as_labels: bool) -> Raster:
 def write(path: Path, raster: Raster) -> None:
     data = np.asarray(raster.squeezed("tcz").arranged("tzyxc").data)
     is_flat = data.ndim == 2 or (raster.is_rgb and data.ndim == 3)
-    if path.suffix.lower() != ".png" or not is_flat or data.dtype not in (np.uint8, np.uint16):
+    if not is_flat or data.dtype not in (np.uint8, np.uint16):
         raise InputError(
             f"{path.name} cannot hold {data.dtype} values of shape {data.shape} exactly: "
             "write TIFF, OME-Zarr, NIfTI or NRRD."
