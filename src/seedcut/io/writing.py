@@ -91,7 +91,8 @@ def check_format_holds(path: PathLike, geometry: Geometry, shape: tuple[int, ...
     is_stack = any(size > 1 for axis, size in zip(axes, shape, strict=True) if axis in "tz")
     if suffix in (".jpg", ".jpeg") or (suffix == ".png" and is_stack):
         raise InputError(
-            f"{path} cannot hold values of shape {shape} exactly: write TIFF, OME-Zarr, NIfTI or NRRD."
+            f"{path} cannot hold values of shape {shape} exactly: "
+            "write TIFF, OME-Zarr, NIfTI or NRRD."
         )
 
 
