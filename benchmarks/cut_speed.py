@@ -17,7 +17,9 @@ from seedcut.solvers.cut import solve_cut
 # The data term's scale beside edge weights of at most 1.
 DATA_TERMS = {"strong": 2.0, "weak": 0.05, "none": 0.0}
 SEED_COST = 1e6
+DOT = 10  # the width of a small seed, in voxels
 LONG_RUN = 1.5  # seconds; anything quicker is timed three times
+LEAST_WAIT = 10  # seconds
 
 
 def images(data: Path) -> Iterator[tuple[str, np.ndarray]]:
@@ -50,6 +52,15 @@ def energy_terms(image: np.ndarray, data_term: float) -> tuple[list[np.ndarray],
     return weights, cost
 
 
+def with_dots(cost: np.ndarray) -> np.ndarray:
+    """Replace all costs by one small seed in the middle, and two of the other label in corners."""
+    cost = np.zeros_like(cost)
+    for share, sign in (0.5, -1), (0.15, 1), (0.85, 1):
+        corner = (int(share * (size - DOT)) for size in cost.shape)
+        cost[tuple(slice(start, start + DOT) for start in corner)] = sign * SEED_COST
+    return cost
+
+
 def pymaxflow_cut(weights: list[np.ndarray], cost: np.ndarray) -> np.ndarray:
     graph = maxflow.Graph[float](cost.size, cost.size * cost.ndim)
     nodes = graph.add_grid_nodes(cost.shape)
@@ -79,15 +90,18 @@ def timed(solve: Callable, weights: list[np.ndarray], cost: np.ndarray) -> tuple
 
 def compare(name: str, image: np.ndarray, data_term: str, patience: float) -> tuple[float, tuple]:
     """Return the speed-up, a lower bound if PyMaxflow was stopped, and the table's row."""
-    weights, cost = energy_terms(image, DATA_TERMS[data_term])
+    weights, cost = energy_terms(image, DATA_TERMS.get(data_term, 0))
+    if data_term == "dots":
+        cost = with_dots(cost)
     ours, our_energy = timed(solve_cut, weights, cost)
     memory = peak_bytes(partial(solve_cut, weights, cost)) / cost.size
+    patience = max(patience * ours, LEAST_WAIT)
     with multiprocessing.Pool(1) as pool:  # PyMaxflow can only be stopped with its process
         try:
             theirs, best = pool.apply_async(timed, (pymaxflow_cut, weights, cost)).get(patience + 1)
         except multiprocessing.TimeoutError:
             ratio = patience / ours
-            return ratio, (name, data_term, f"> {patience:g}", ours, f"> {ratio:.3g}", memory)
+            return ratio, (name, data_term, f"> {patience:.3g}", ours, f"> {ratio:.3g}", memory)
     if not np.isclose(our_energy, best, rtol=1e-10):
         raise SystemExit(f"{name}, {data_term}: energy {our_energy} against {best}.")
     return theirs / ours, (name, data_term, theirs, ours, theirs / ours, memory)
@@ -96,15 +110,16 @@ def compare(name: str, image: np.ndarray, data_term: str, patience: float) -> tu
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--patience", type=float, default=20, help="seconds to wait for PyMaxflow")
+    parser.add_argument("--patience", type=float, default=20, help="stop PyMaxflow at this ratio")
+    parser.add_argument("--dots", action="store_true", help="three small seeds, no data term")
     parser.add_argument("--only", default="", help="keep the images whose names contain this")
     arguments = parser.parse_args()
     solve_cut([np.ones(9999)], np.r_[1e-9, np.zeros(9998), -1])  # load every kernel
-    ratios = []
+    ratios, data_terms = [], ["dots"] if arguments.dots else DATA_TERMS
 
     def rows() -> Iterator[tuple]:
         for name, image in images(arguments.data):
-            for data_term in DATA_TERMS if arguments.only in name else ():
+            for data_term in data_terms if arguments.only in name else ():
                 ratio, row = compare(name, image, data_term, arguments.patience)
                 ratios.append(ratio)
                 yield row

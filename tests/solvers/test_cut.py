@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from seedcut.errors import Cancelled, InputError
-from seedcut.solvers import flow_push, flow_sweeps
 from seedcut.solvers.cut import LatticeCut, solve_cut
+from seedcut.solvers.flow import coarse, levelling, network, push, sweeps
 
 
 def neighbourhood(ndim, full):
@@ -64,7 +64,11 @@ def random_lattice(rng, kind, shape, full=False):
 
 @pytest.mark.parametrize("kind", ["plain", "float32", "ties", "wide", "spikes"])
 @pytest.mark.parametrize("ndim", [1, 2, 3, 4])
-def test_energy_equals_pymaxflow(kind, ndim):
+@pytest.mark.parametrize("is_coarsened", [False, True])
+def test_energy_equals_pymaxflow(kind, ndim, is_coarsened, monkeypatch):
+    if is_coarsened:  # down to one node, whatever the costs
+        monkeypatch.setattr(coarse, "_FEWEST_NODES", 2)
+        monkeypatch.setattr(coarse, "_SHORT_WAY", 0)
     rng = np.random.default_rng(ndim)
     for _ in range(25):
         shape = tuple(rng.integers(1, [200, 30, 11, 7][ndim - 1], ndim))
@@ -110,6 +114,25 @@ def test_local_changes_of_cost_end_where_a_cold_solve_does(shape, full):
         last = mask
 
 
+@pytest.mark.parametrize("shape", [(301, 101), (201, 30, 17)])
+def test_the_coarse_start_carries_flow_further_than_sweeps_do(shape, monkeypatch):
+    monkeypatch.setattr(sweeps, "_MOST_SWEEPS", 32)
+    offsets = neighbourhood(len(shape), False)
+    weights = [np.ones(np.subtract(shape, offset)) for offset in offsets]
+
+    def flow_half_way(fewest_nodes):
+        monkeypatch.setattr(coarse, "_FEWEST_NODES", fewest_nodes)
+        net, _ = network.build_network(shape, offsets, weights, 0)
+        excess = net.excess.reshape(shape)
+        excess[:], excess[0], excess[-1] = 0, np.inf, -np.inf
+        scratch, busy = np.empty(net.flow[:, 0].size, np.float32), np.ones(len(net.flow), bool)
+        levelling.level_excess(net, scratch, busy, False, lambda _: None)
+        return net.flow[:, 0].ravel()[: excess.size].reshape(shape)[shape[0] // 2].mean()
+
+    assert flow_half_way(10**9) < 0.01
+    assert flow_half_way(100) > 0.9  # the greatest flow fills every edge along the first axis
+
+
 def test_ties_go_to_the_smallest_mask():
     rng = np.random.default_rng(0)
     masks = np.array(list(itertools.product([False, True], repeat=9))).reshape(-1, 3, 3)
@@ -153,11 +176,11 @@ def test_one_part_of_a_lattice_does_not_round_another_away(scales):
 @pytest.mark.parametrize("shape", [(100_000,), (300, 301), (50, 40, 45)])
 @pytest.mark.parametrize(("threads", "free_phases"), [(1, 2), (5, 512)])
 def test_any_division_of_the_work_is_exact(shape, threads, free_phases, monkeypatch):
-    monkeypatch.setattr(flow_sweeps, "THREADS", threads)
-    monkeypatch.setattr(flow_push, "_FREE_PHASES", free_phases)
-    monkeypatch.setattr(flow_sweeps, "_SMALLEST_SLAB", 2)
-    monkeypatch.setattr(flow_sweeps, "_LARGEST_SLAB", 2)
-    monkeypatch.setattr(flow_sweeps, "_MOST_SWEEPS", 16)  # leaves most to push-relabel
+    monkeypatch.setattr(sweeps, "THREADS", threads)
+    monkeypatch.setattr(push, "_FREE_PHASES", free_phases)
+    monkeypatch.setattr(sweeps, "_SMALLEST_SLAB", 2)
+    monkeypatch.setattr(sweeps, "_LARGEST_SLAB", 2)
+    monkeypatch.setattr(sweeps, "_MOST_SWEEPS", 16)  # leaves most to push-relabel
     rng = np.random.default_rng(0)
     offsets, weights = random_lattice(rng, "plain", shape)
     cost = rng.normal(0, 10, shape) * (rng.random(shape) < 0.01)

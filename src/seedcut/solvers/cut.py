@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from seedcut.errors import InputError
 from seedcut.kernels import split_range
 from seedcut.progress import Progress, stage
-from seedcut.solvers.flow_bands import Bands
-from seedcut.solvers.flow_excess import add_costs, round_outwards, start_excess
-from seedcut.solvers.flow_network import BLOCK, build_network, with_neighbours
-from seedcut.solvers.flow_sweeps import level_excess
+from seedcut.solvers.flow.bands import Bands
+from seedcut.solvers.flow.excess import add_costs, round_outwards, start_excess
+from seedcut.solvers.flow.levelling import level_excess
+from seedcut.solvers.flow.network import BLOCK, build_network, with_neighbours
 from seedcut.solvers.graph import check_graph, is_graph
 from seedcut.solvers.graph_cut import graph_mask
 from seedcut.solvers.lattice import check_weights

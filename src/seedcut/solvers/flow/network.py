@@ -44,6 +44,8 @@ class Network(NamedTuple):
         Where the weights would start if they were indexed by node; 0 if the row has no edges.
     column_moves : ndarray of shape (n_directions,)
         Each direction's offset along a row.
+    sizes : ndarray
+        The lattice's shape, without its axes of length 1.
     width, itemsize : int
         Nodes per row, and bytes per weight.
     typical : float
@@ -58,6 +60,7 @@ class Network(NamedTuple):
     open_arcs: np.ndarray
     addresses: np.ndarray
     column_moves: np.ndarray
+    sizes: np.ndarray
     width: int
     itemsize: int
     typical: float
@@ -98,7 +101,7 @@ def build_network(
     moves = (
         np.array([offsets[index] for index in used], np.int64).reshape(-1, len(shape)).take(axes, 1)
     )
-    steps = moves @ np.append(np.cumprod(sizes[:0:-1])[::-1], 1)
+    steps = moves @ strides_of(sizes)
     moves *= np.sign(steps)[:, np.newaxis]
     width = int(sizes[-1])
     addresses = np.empty((n_nodes // width, len(used)), np.int64)
@@ -112,6 +115,7 @@ def build_network(
         open_arcs=np.zeros((-(-len(used) // 4), n_nodes), np.uint16),
         addresses=addresses,
         column_moves=moves[:, -1].copy(),
+        sizes=sizes,
         width=width,
         itemsize=dtype.itemsize,
         typical=typical,
@@ -125,6 +129,11 @@ def aligned_empty(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(n_bytes + 64, np.uint8)
     return memory[-memory.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
+
+
+def strides_of(sizes: np.ndarray) -> np.ndarray:
+    """What a step along each axis adds to a flat index."""
+    return np.append(np.cumprod(sizes[:0:-1])[::-1], 1)
 
 
 @inner_kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seedcut.solvers.flow_network import BLOCK, Network, inner_kernel, round_up
+from seedcut.solvers.flow.network import BLOCK, Network, inner_kernel, round_up
 
 
 @inner_kernel

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from seedcut.kernels import map_threads, split_range
 from seedcut.progress import Progress
-from seedcut.solvers.flow_network import (
+from seedcut.solvers.flow.network import (
     BLOCK,
     BLOCK_BITS,
     STEPS_BETWEEN_REPORTS,
@@ -23,7 +23,7 @@ from seedcut.solvers.flow_network import (
     open_bits,
     with_neighbours,
 )
-from seedcut.solvers.flow_push import settle
+from seedcut.solvers.flow.push import settle
 
 _RADII = (3, 9, 27, 81, 243)
 # A band with more than this share of the nodes is about as much work as all of them.

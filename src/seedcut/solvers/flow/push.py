@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from seedcut.solvers.flow_network import (
+from seedcut.solvers.flow.network import (
     STEPS_BETWEEN_REPORTS,
     Network,
     inner_kernel,
@@ -60,11 +60,10 @@ def settle(
             report()
             nodes = order[max(stop - STEPS_BETWEEN_REPORTS, n_targets) : stop]
             last = _wave(network, side, labels, nodes, ring, last)
-        while budget and first != last:
+        for left in range(budget, 0, -STEPS_BETWEEN_REPORTS):
             report()
-            steps = min(budget, STEPS_BETWEEN_REPORTS)
+            steps = min(left, STEPS_BETWEEN_REPORTS)
             first, last = _discharge_waiting(network, side, labels, ring, first, last, steps)
-            budget -= steps
 
 
 @inner_kernel
