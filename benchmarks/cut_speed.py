@@ -19,7 +19,7 @@ DATA_TERMS = {"strong": 2.0, "weak": 0.05, "none": 0.0}
 SEED_COST = 1e6
 DOT = 10  # the width of a small seed, in voxels
 LONG_RUN = 1.5  # seconds; anything quicker is timed three times
-LEAST_WAIT = 10  # seconds
+LEAST_WAIT = 15  # seconds
 
 
 def images(data: Path) -> Iterator[tuple[str, np.ndarray]]:

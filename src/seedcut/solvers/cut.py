@@ -121,12 +121,12 @@ class LatticeCut:
         bands, self._bands = self._bands or Bands(network), None
         busy = np.ones(len(network.flow), bool)
         if is_warm:
-            bands.take_sides(busy)
+            bands.note_costs()
             busy = with_neighbours(network, bands.frontier_sizes() > _BUSY)
         if busy.any():
             scratch = bands.queues[0, : len(busy) * BLOCK].view(np.float32)
             level_excess(network, scratch, busy, is_warm, stage(progress, 0, 0.5))
-            bands.take_sides(with_neighbours(network, busy))
+            bands.note_flows(busy)
         mask = bands.finish_cut(stage(progress, 0.5, 1))
         self._bands = bands
         return mask.reshape(self.shape)

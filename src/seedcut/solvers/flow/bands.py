@@ -29,7 +29,7 @@ _RADII = (3, 9, 27, 81, 243)
 # A band with more than this share of the nodes is about as much work as all of them.
 _WIDEST_BAND = 0.5
 # Searches of fewer blocks than this are not worth two threads.
-_FEWEST_SHARED_BLOCKS = 128
+_FEWEST_SHARED_BLOCKS = 256
 
 
 class Bands:
@@ -56,11 +56,18 @@ class Bands:
         self._frontier_sizes = np.zeros((2, n_blocks), np.int32)
         self._changed = np.zeros(n_blocks, bool)
 
-    def take_sides(self, blocks: np.ndarray) -> None:
-        """Note that the excesses or arcs have changed in the blocks that a mask picks."""
-        size = BLOCK * int(blocks.sum())
-        split_range(_mark_blocks, len(blocks), self._network, blocks, self._reached, voxels=size)
+    def note_costs(self) -> None:
+        """Note that any excess may have changed, but no arc."""
+        self._take_sides(np.ones_like(self._changed))
+
+    def note_flows(self, blocks: np.ndarray) -> None:
+        """Note that the flows have changed in the blocks that a mask picks."""
         self._changed |= blocks
+        self._take_sides(with_neighbours(self._network, blocks))
+
+    def _take_sides(self, blocks: np.ndarray) -> None:
+        arguments = self._network, blocks, self._reached, self._changed
+        split_range(_mark_blocks, len(blocks), *arguments, voxels=BLOCK * int(blocks.sum()))
 
     def frontier_sizes(self) -> np.ndarray:
         """Count the nodes of both frontiers in each block."""
@@ -96,13 +103,15 @@ class Bands:
         Also say if that is all that the excess can reach.
         """
         network, reached, queues = self._network, self._reached, self.queues
-        blocks = with_neighbours(network, self._changed) | self._frontier_sizes.any(axis=0)
+        blocks = with_neighbours(network, self._changed) | (self._frontier_sizes > 0)
         self._changed[:] = False
-        each = map_threads if np.count_nonzero(blocks) >= _FEWEST_SHARED_BLOCKS else map
+        each = map_threads if blocks.sum() >= _FEWEST_SHARED_BLOCKS else map
 
         def start(side: int) -> int:
             flags, sizes = np.empty(BLOCK, np.uint8), self._frontier_sizes[side]
-            return _list_frontier(network, side, blocks, reached[side], flags, sizes, queues[side])
+            return _list_frontier(
+                network, side, blocks[side], reached[side], flags, sizes, queues[side]
+            )
 
         def carry_on(side: int) -> tuple[int, int, int, int]:
             return _spread(network, side, reached[side], queues[side], *states[side])
@@ -118,14 +127,23 @@ class Bands:
 
 @inner_kernel
 def _mark_blocks(
-    start: int, stop: int, network: Network, blocks: np.ndarray, reached: np.ndarray
+    start: int,
+    stop: int,
+    network: Network,
+    blocks: np.ndarray,
+    reached: np.ndarray,
+    changed: np.ndarray,
 ) -> None:
+    marks = reached.view(np.uint8)
     for block in range(start, stop):
         if blocks[block]:
-            excess = network.excess[block * BLOCK : (block + 1) * BLOCK]
-            has_excess, has_lack = reached[0, block * BLOCK :], reached[1, block * BLOCK :]
+            excess, differs = network.excess[block * BLOCK : (block + 1) * BLOCK], np.uint8(0)
+            has_excess, has_lack = marks[0, block * BLOCK :], marks[1, block * BLOCK :]
             for i in range(len(excess)):
-                has_excess[i], has_lack[i] = excess[i] > 0, excess[i] < 0
+                is_over, is_under = np.uint8(excess[i] > 0), np.uint8(excess[i] < 0)
+                differs = np.uint8(differs | (has_excess[i] ^ is_over) | (has_lack[i] ^ is_under))
+                has_excess[i], has_lack[i] = is_over, is_under
+            changed[block] |= differs != 0
 
 
 @inner_kernel
