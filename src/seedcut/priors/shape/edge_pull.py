@@ -18,6 +18,8 @@ _REACH = 0.035
 _PLACE_RADIUS = 0.03
 _STRENGTH_RADIUS = 0.1
 _POLARITY_RADIUS = 0.2
+# Slopes that outlast a blur of this share of the size are shading.
+_TREND_RADIUS = 0.05
 # In voxels: the blur against noise, and how near an edge a boundary counts as on it.
 _DENOISING = 0.6
 _NEAR_ENOUGH = 0.7
@@ -61,20 +63,23 @@ def edge_pull(
 def _edge_strength(
     channels: np.ndarray, size: np.ndarray, normals: np.ndarray, seen: np.ndarray
 ) -> np.ndarray:
-    """The image's slope along the `normals`, where it runs the way it mostly does thereabouts.
+    """The image's slope along the `normals`, beyond the trend and the way that edges run there.
 
-    Of the two flanks of a ridge or a rim, only one then counts.
+    So a crisp step outweighs the shading that it lies on, and only one flank of a rim counts.
     """
     from scipy import ndimage
 
-    smooth = blur(channels, _DENOISING, (1,) * seen.ndim)
-    across = np.zeros_like(smooth)
-    for slope, normal in zip(_slopes(smooth, size), normals, strict=True):
-        across += slope * normal
-    if not seen.all():
-        across *= ndimage.minimum_filter(seen, 5)
-    usual = blur(across, _POLARITY_RADIUS, (1 / size).tolist())
-    return np.maximum((across * usual).sum(axis=0), 0) / (np.linalg.norm(usual, axis=0) + 1e-9)
+    is_clear = seen if seen.all() else ndimage.minimum_filter(seen, 5)
+
+    def across(values: np.ndarray) -> np.ndarray:
+        parts = zip(_slopes(values, size), normals, strict=True)
+        return is_clear * sum(slope * normal for slope, normal in parts)
+
+    steps = (1 / size).tolist()
+    slope = across(blur(channels, _DENOISING, (1,) * seen.ndim))
+    usual = blur(slope, _POLARITY_RADIUS, steps)
+    slope -= across(blur(channels, _TREND_RADIUS, steps))
+    return np.maximum((slope * usual).sum(axis=0), 0) / (np.linalg.norm(usual, axis=0) + 1e-9)
 
 
 def _shift(

@@ -15,7 +15,7 @@ _THICK_RADIUS = 0.16
 # A thick region that differs this much from the last fit keeps 1/e of its weight.
 _CLUTTER_DIFFERENCE = 0.3
 # One that is this many times the object's median distance from its strokes keeps half.
-_LEAK_DISTANCE = 1.5
+_LEAK_DISTANCE = 1.2
 
 
 def trust_in(
