@@ -172,16 +172,15 @@ def memory_rows(data, is_cropped):
     image = brain(data)[tuple(slice(start, start + 64 if start else None) for start in corner)]
     window, rng = Window(image), np.random.default_rng(0)
     centre = (116, 135, 122) - corner
-    window.outline(centre, 28)
-    for stroke in range(1, 201):
+    window.outline(centre, 28 if is_cropped else 30)
+    reported = (10, 50, 100, 150, 200) if is_cropped else range(5, 41, 5)
+    for stroke in range(1, reported[-1] + 1):
         z = centre[0] - 6 + stroke % 12
         window.viewer.dims.set_point(0, z)
         window.correct(z, rng)
         settle(window.panel)
-        if stroke in (10, 50, 100, 150, 200):
+        if stroke in reported:
             yield stroke, window.region, round(psutil.Process().memory_info().rss / 1e6)
-    window.start_over()
-    yield "cleared", "", round(psutil.Process().memory_info().rss / 1e6)
     window.viewer.close()
 
 
