@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import cycle
 
 import numpy as np
@@ -84,6 +85,20 @@ def test_a_large_object_is_fitted_in_blocks_and_outlined_to_the_pixel(method, cr
     assert overlap(result.labels[:, :650] == 2, truth[:, :650]) > 0.998
     np.testing.assert_array_equal(result.labels[seeds > 0], seeds[seeds > 0])
     np.testing.assert_array_equal(result.probabilities.argmax(axis=0) + 1, result.labels)
+
+
+def test_a_long_signal_is_fitted_in_few_blocks():
+    pulses = np.repeat([0, 1, 0, 1, 0], [2, 4, 2, 2, 2])
+    truth = np.repeat(pulses, 4000)
+    seeds = np.zeros(len(truth), np.uint8)
+    seeds[:500], seeds[-500:], seeds[14_000:18_000], seeds[35_000:37_000] = 1, 1, 2, 2
+    model = ShapeModel.fit([np.repeat(pulses, 10)])
+    tracemalloc.start()
+    result = graph_cut(noisy(truth), seeds, shape_model=model)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert overlap(result.labels == 2, truth > 0) > 0.99
+    assert peak < 200e6
 
 
 def test_one_model_of_several_families_picks_the_right_one():

@@ -11,12 +11,13 @@ def test_before_any_fit_a_thick_far_part_is_doubted_and_a_thin_one_is_not():
     window = Window.around(inside > 0, np.ones(2))
     stroke = np.array([(20.0, column) for column in range(15, 85)])
     seen, no_fit = np.ones(inside.shape, bool), np.zeros_like(inside)
-    marked, unmarked = (
-        trust_in(window, inside, seen, no_fit, seeds) for seeds in (stroke, stroke[:0])
+    marked, dotted, unmarked = (
+        trust_in(window, inside, seen, no_fit, seeds) for seeds in (stroke, stroke[:1], stroke[:0])
     )
     kept = marked / unmarked
     assert kept[80, 25] < 0.1
     assert min(kept[80, 81], kept[15, 50]) > 0.9
+    np.testing.assert_array_equal(dotted, unmarked)
 
 
 def test_a_lone_dab_counts_for_more_than_its_voxels():

@@ -55,7 +55,9 @@ def _leaks(window: Window, inside: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     distances = ndimage.distance_transform_edt(is_unmarked, window.steps)
     far = _LEAK_DISTANCE * max(np.median(distances[inside > 0.5]), window.steps.min())
     is_thick = np.clip(2 * _local_mean(window, inside, _THICK_RADIUS) - 0.5, 0, 1)
-    return inside * is_thick * (1 - 1 / (1 + (distances / far) ** 4))
+    # A single dot says nothing of how far its object reaches.
+    has_extent = min(1, np.linalg.norm(np.ptp(seeds, axis=0)) / far)
+    return has_extent * inside * is_thick * (1 - 1 / (1 + (distances / far) ** 4))
 
 
 def _local_mean(window: Window, values: np.ndarray, radius: float) -> np.ndarray:

@@ -10,6 +10,8 @@ from seedcut.image.resample import enlarge, shrink, shrink_factors
 
 # In extents of the object: room for a hidden part to be found.
 _MARGIN = 0.6
+# Blurs are a share of the object wide, so their cost grows as the square of a side's blocks.
+_MOST_BLOCKS_PER_SIDE = 1_000
 
 
 def object_blocks(ndim: int) -> int:
@@ -41,7 +43,8 @@ class Window:
         box = widened(bounding_box(mask), mask.shape, _MARGIN)
         shape, voxels = mask[box].shape, np.count_nonzero(mask[box])
         blocks = object_blocks(mask.ndim)
-        factors = shrink_factors(shape, steps.tolist(), math.prod(shape) * blocks / voxels)
+        even = shrink_factors(shape, steps.tolist(), math.prod(shape) * blocks / voxels)
+        factors = tuple(np.maximum(even, -(-np.array(shape) // _MOST_BLOCKS_PER_SIDE)).tolist())
         origin = steps * (np.array([side.start for side in box]) + (np.array(factors) - 1) / 2)
         return cls(
             box, factors, steps * factors, origin, (voxels * steps.prod()) ** (1 / mask.ndim)
