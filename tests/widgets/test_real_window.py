@@ -2,6 +2,7 @@
 
 import threading
 
+import napari
 import numpy as np
 from blobs import CENTRES, ball, dice, discs, strokes_round
 from qtpy.QtCore import QPointF
@@ -19,6 +20,7 @@ from real_window import (
 )
 
 import seedcut
+from seedcut.cli import main
 from seedcut.widgets.demo import PLUGIN, open_demo
 
 
@@ -199,3 +201,18 @@ def test_two_clicks_split_a_surface_at_its_neck(window):
     settle(panel)
     assert [layer.name for layer in window.layers] == ["pair", "pair labels", "pair seeds"]
     assert set(result.vertex_values[vertices[:, 2] < 22]) == {4}
+
+
+def test_the_demo_command_opens_a_window(display, monkeypatch):
+    found = []
+
+    def look_and_close():
+        viewer = napari.current_viewer()
+        settle(*viewer.window.dock_widgets.values())
+        found.extend(np.unique(viewer.layers["coins result"].data))
+        viewer.close()
+
+    monkeypatch.delenv("QT_QPA_PLATFORM", raising=False)
+    monkeypatch.setattr(napari, "run", look_and_close)
+    assert main(["demo"]) == 0
+    assert found == [0, 2, 3, 4]
