@@ -7,7 +7,7 @@ import numpy as np
 from seedcut.image.scene import Scene, sample_voxels
 from seedcut.priors.palette import Palette
 
-_BANDWIDTH = 0.03  # of the usual intensity range
+_BANDWIDTH = 0.04  # of the usual intensity range
 _WHITENING = 0.25  # 0.5 would give faint colour differences as much weight as brightness
 _FLOOR = 0.02
 _TAIL = 8  # the kernel is Student's: near a Gaussian, but it never underflows

@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Self
 
 import numpy as np
 
@@ -21,7 +20,8 @@ from seedcut.image.strokes import Strokes
 from seedcut.image.weights import boundary_map, edge_contrast, squared_differences, walk_weights
 from seedcut.parameters.base import Parameters
 from seedcut.priors.appearance import Appearance
-from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs, softmax
+from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs, softmax
+from seedcut.priors.coarse_strokes import SPREAD_POWER, CoarseStrokes
 from seedcut.priors.nearness import Nearness, step_costs
 from seedcut.progress import Progress, stage
 from seedcut.solvers.geodesic import Searches
@@ -29,16 +29,16 @@ from seedcut.solvers.walk import walk_probabilities
 
 # The weight of each kind of evidence. docs/benchmarks/accuracy.md shows what each one gains.
 WEIGHTS = {
-    "edge nearness": 1.5,
-    "look nearness": 5.5,
-    "stroke looks": 0.8,
-    "region looks": 1.1,
-    "plain walk": 1.4,
-    "reach": 0.5,
-    "far background": 3.5,
+    "nearness": 6.0,
+    "stroke looks": 1.2,
+    "region looks": 1.6,
+    "plain walk": 2.5,
+    "far background": 9.0,
+    "distinct looks": 22.0,
+    "slender strokes": 20.0,
 }
 # The first guess at the regions, which only has to be good enough to learn their looks from.
-_GUESS_WEIGHTS = {"edge nearness": 8.0, "stroke looks": 1.0, "reach": 2.5}
+_GUESS_NEARNESS = 7.0  # against 1 for the looks of the strokes
 
 # The widest strokes start to count as background, and count in full, at these shares of the border.
 _BORDER_SHARES = (0.3, 0.5)
@@ -49,11 +49,9 @@ _IMAGE_BLOCKS, _VOLUME_BLOCKS, _LARGEST_BLOCK = 70_000, 280_000, 64
 _SMOOTHING = 0.25
 _LOOKS_BLUR = 1.5  # a Gaussian width, in blocks
 # The cost of a step: of its length, and on top of a typical contrast or of a full change of odds.
-_LENGTH_COST, _CONTRAST_COST, _ODDS_COST = 2, 40, 400
+_LENGTH_COST, _CONTRAST_COST, _ODDS_COST = 3, 25, 400
 # Costs are whole numbers, so a step that costs only its length needs a few of them.
 _EVEN_COST = 8
-# A label's claim to be the background grows as this power of its strokes' spread.
-_SPREAD_POWER = 6
 # The plain walk is never so sure that the other evidence cannot overrule it.
 _WALK_FLOOR = 0.01
 
@@ -70,49 +68,6 @@ class MarkedMemory:
     )
     by_edges: Searches = field(default_factory=dict)
     by_steps: Searches = field(default_factory=dict)
-
-
-@dataclass(frozen=True, eq=False)
-class CoarseStrokes:
-    """The strokes as the coarse grid sees them.
-
-    Attributes
-    ----------
-    blocks, numbers : ndarray of shape (n_seeds,)
-        The flat index of each seed's block, and the seed's label number.
-    reaches : float32 ndarray of shape (n_labels,)
-        How far each label's strokes spread round their centre. Large objects get long strokes.
-    """
-
-    blocks: np.ndarray
-    numbers: np.ndarray
-    reaches: np.ndarray
-
-    @classmethod
-    def of(
-        cls, coarse: Coarse, steps: Sequence[float], voxels: np.ndarray, numbers: np.ndarray
-    ) -> Self:
-        """Take the flat `voxels` of the fine grid, whose `steps` are the unit of the reaches."""
-        rows = numbers - 1
-        counts = np.bincount(rows)
-        variances = np.ones(len(counts))
-        for place, step in zip(np.unravel_index(voxels, coarse.fine_shape), steps, strict=True):
-            offsets = (place - (np.bincount(rows, place) / counts)[rows]) * step
-            variances += np.bincount(rows, offsets**2) / counts
-        return cls(coarse.blocks_of(voxels), numbers, np.sqrt(variances).astype(np.float32))
-
-    @property
-    def n_labels(self) -> int:
-        return len(self.reaches)
-
-    @property
-    def is_dense(self) -> bool:
-        """Whether every label is scored at every block, and not only the nearest few."""
-        return self.n_labels <= MOST_DENSE_LABELS
-
-    def nearness(self, costs: np.ndarray, earlier: Searches | None = None) -> Nearness:
-        keep = self.n_labels if self.is_dense else LISTED_LABELS
-        return Nearness.measure(costs, self.blocks, self.numbers, keep, earlier)
 
 
 def marked_beliefs(
@@ -142,25 +97,24 @@ def coarse_beliefs(
 
     # 1. Which strokes are near, by paths that cross no edge?
     near = seeds.nearness(_edge_costs(coarse, parameters), memory.by_edges)
-    sizes = _sizes(seeds.reaches, near)
+    claims = _background_claims(seeds.reaches, near)
     report(0.3)
 
     # 2. Which labels look like the block, and like the path to it?
     if coarse.scene.boundaries is None:
-        near, scores = _nearness_and_looks(coarse, seeds, near, sizes)
+        near, scores = _nearness_and_looks(coarse, seeds, near)
     else:  # cells between membranes all look the same
-        scores = (WEIGHTS["edge nearness"] + WEIGHTS["look nearness"]) * near.scores()
+        scores = WEIGHTS["nearness"] * near.scores()
     report(0.6)
 
-    # 3. Widely spread strokes reach further. The most widely spread are the background's, which
-    # lies far from every stroke.
-    rows = near.numbers - 1
-    scores += (WEIGHTS["reach"] * sizes)[rows]
-    is_background = softmax(_SPREAD_POWER * sizes)[rows]
-    scores += WEIGHTS["far background"] * is_background * _remoteness(coarse, seeds, memory)
+    # 3. The most widely spread strokes are the background's, which lies far from every stroke.
+    remoteness = _remoteness(coarse, seeds, memory)
+    scores += (WEIGHTS["far background"] * claims)[near.numbers - 1] * remoteness
 
-    # 4. Where would the walk go without priors?
     if seeds.is_dense:
+        # 4. A slender object stays close to its strokes.
+        scores -= WEIGHTS["slender strokes"] * seeds.slenderness(coarse)[near.numbers - 1]
+        # 5. Where would the walk go without priors?
         walked = _plain_walk(coarse.scene, seeds, parameters, memory, stage(progress, 0.7, 1))
         scores += WEIGHTS["plain walk"] * walked
 
@@ -191,37 +145,47 @@ def _edge_costs(coarse: Coarse, parameters: Parameters) -> np.ndarray:
 
 
 def _nearness_and_looks(
-    coarse: Coarse, seeds: CoarseStrokes, by_edges: Nearness, sizes: np.ndarray
+    coarse: Coarse, seeds: CoarseStrokes, by_edges: Nearness
 ) -> tuple[Nearness, np.ndarray]:
     """Return the labels that are near by paths of one look, and their scores so far."""
     appearance = Appearance.of(coarse.scene)
     stroke_looks = appearance.log_densities(seeds.blocks, seeds.numbers, seeds.n_labels)
-    region_looks = _region_looks(appearance, by_edges, stroke_looks, sizes)
+    region_looks = _region_looks(appearance, by_edges, stroke_looks)
     near = seeds.nearness(_look_costs(coarse, appearance, region_looks))
     looks = _looked_up(WEIGHTS["region looks"] * region_looks, near, appearance)
     scores = smoothed(coarse.scene, looks, _LOOKS_BLUR) if seeds.is_dense else looks
-    scores += _looked_up(WEIGHTS["stroke looks"] * stroke_looks, near, appearance)
-    scores += WEIGHTS["edge nearness"] * by_edges.scores_of(near.numbers)
-    scores += WEIGHTS["look nearness"] * near.scores()
+    table = WEIGHTS["stroke looks"] * stroke_looks
+    if seeds.is_dense:
+        counts = appearance.counts(seeds.blocks, seeds.numbers, seeds.n_labels)
+        table += WEIGHTS["distinct looks"] * _distinctness(stroke_looks, counts)[:, np.newaxis]
+    scores += _looked_up(table, near, appearance)
+    scores += WEIGHTS["nearness"] * near.scores()
     return near, scores
 
 
+def _distinctness(looks: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """How often each label's own strokes are told by their looks from another label: 0.5 to 1.
+
+    A label that looks like the others meets no edge where it leaks, so it is held back.
+    """
+    wins = 1 / (1 + np.exp(looks - looks[:, np.newaxis]))  # by label, rival and code
+    told = (wins.sum(axis=1) - 0.5) / (len(looks) - 1)
+    return np.average(told, axis=1, weights=counts)
+
+
 def _region_looks(
-    appearance: Appearance, by_edges: Nearness, stroke_looks: np.ndarray, sizes: np.ndarray
+    appearance: Appearance, by_edges: Nearness, stroke_looks: np.ndarray
 ) -> np.ndarray:
     """Learn each label's looks from a first guess at its region, which shows more than strokes."""
-    table = (
-        _GUESS_WEIGHTS["stroke looks"] * stroke_looks
-        + _GUESS_WEIGHTS["reach"] * sizes[:, np.newaxis]
+    guess = softmax(
+        _GUESS_NEARNESS * by_edges.scores() + _looked_up(stroke_looks, by_edges, appearance)
     )
-    nearness = _GUESS_WEIGHTS["edge nearness"] * by_edges.scores()
-    guess = softmax(nearness + _looked_up(table, by_edges, appearance))
     listed = by_edges.numbers.reshape(len(guess), -1)
-    return appearance.log_densities(slice(None), listed, len(sizes), guess**2)
+    return appearance.log_densities(slice(None), listed, len(stroke_looks), guess**2)
 
 
-def _sizes(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
-    """How large each label's region is expected to be, as a log, from the spread of its strokes.
+def _background_claims(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
+    """How likely each label is to be the background, from the spread of its strokes.
 
     A long stroke in an object beside a dot of background would mislead, so this counts only as far
     as the label with the widest strokes is also the nearest one along the image's border.
@@ -233,7 +197,8 @@ def _sizes(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
     if not border.any():  # the mask keeps off the border
         border = nearest.ravel()
     share = np.mean(border[border > 0] == reaches.argmax() + 1)
-    return np.float32(np.interp(share, _BORDER_SHARES, (0, 1))) * np.log(reaches)
+    trust = np.float32(np.interp(share, _BORDER_SHARES, (0, 1)))
+    return softmax(trust * SPREAD_POWER * np.log(reaches))
 
 
 def _looked_up(table: np.ndarray, near: Nearness, appearance: Appearance) -> np.ndarray:

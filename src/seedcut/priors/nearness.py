@@ -60,16 +60,6 @@ class Nearness:
         scores[self.distances == UNREACHED] = -np.inf
         return scores
 
-    def scores_of(self, numbers: np.ndarray) -> np.ndarray:
-        """The scores of other listed labels. One that is not listed here ties with the farthest."""
-        own = self.scores()
-        if np.array_equal(numbers, self.numbers):
-            return own
-        scores = np.broadcast_to(own.min(axis=0), numbers.shape).copy()
-        for listed, score in zip(self.numbers, own, strict=True):
-            np.copyto(scores, score, where=numbers == listed)
-        return scores
-
 
 def step_costs(coarse: Coarse, cost: StepCost) -> np.ndarray:
     """Tabulate the cost of every step, shaped (*coarse shape, n_offsets), for `measure`."""

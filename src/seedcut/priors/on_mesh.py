@@ -33,9 +33,7 @@ def marked_mesh_beliefs(
         dijkstra(costs, indices=strokes.voxels[strokes.voxel_numbers == number], min_only=True)
         for number in range(1, strokes.n_labels + 1)
     ]
-    scores = -(WEIGHTS["edge nearness"] + WEIGHTS["look nearness"]) * np.log1p(
-        distances, dtype=np.float32
-    )
+    scores = -WEIGHTS["nearness"] * np.log1p(distances, dtype=np.float32)
     if values is not None:
         scores += WEIGHTS["stroke looks"] * np.take(looks, appearance.codes, axis=1)
     shares = softmax(scores)

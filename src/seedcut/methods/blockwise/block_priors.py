@@ -7,9 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from seedcut.boxes import (
-    Box,
-)
+from seedcut.boxes import Box
 from seedcut.image.coarse import Coarse
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
@@ -22,6 +20,7 @@ from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.parameters.walk import WalkParameters
 from seedcut.priors import marked, similar
 from seedcut.priors.beliefs import MOST_DENSE_LABELS
+from seedcut.priors.coarse_strokes import CoarseStrokes
 from seedcut.priors.given import GAMMA, Priors, given_beliefs
 from seedcut.priors.intensity_model import IntensityModel
 from seedcut.priors.palette import Palette
@@ -118,7 +117,7 @@ def marked_priors(
 ) -> BlockPriors:
     """The whole solve's own priors: it too estimates them on cells, here those of the overview."""
     coarse = Coarse(overview.scene, overview.cell, volume.shape, overview.coverage)
-    seeds = marked.CoarseStrokes.of(coarse, volume.steps, survey.seed_voxels, survey.seed_numbers)
+    seeds = CoarseStrokes.of(coarse, volume.steps, survey.seed_voxels, survey.seed_numbers)
     beliefs = marked.coarse_beliefs(coarse, seeds, parameters)
     marked.keep_within_reach(beliefs, overview.scene, overview.strokes)
     return smooth_priors(beliefs.dense(survey.n_labels), overview.cell, beliefs.gamma)
