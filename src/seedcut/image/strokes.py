@@ -39,7 +39,10 @@ class Strokes:
 
     def to_ids(self, numbers: np.ndarray) -> np.ndarray:
         """Turn label numbers back into the caller's ids; 0 stays 0."""
-        return np.take(np.insert(self.label_ids, 0, 0), numbers)
+        if self.label_ids[-1] == self.n_labels:  # the ids are 1 to n
+            return numbers.astype(self.label_ids.dtype)
+        # `np.take` would first copy the numbers to int64.
+        return np.insert(self.label_ids, 0, 0)[numbers]
 
 
 def check_strokes(

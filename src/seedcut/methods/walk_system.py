@@ -130,9 +130,11 @@ def likeliest(probabilities: np.ndarray) -> np.ndarray:
 
 @kernel
 def _find_likeliest(start: int, stop: int, rows: np.ndarray, numbers: np.ndarray) -> None:
-    best, found = np.zeros(stop - start, np.float32), numbers[start:stop]
-    for row in range(len(rows)):
-        values = rows[row, start:stop]
-        for voxel in range(len(found)):
-            found[voxel] = row + 1 if values[voxel] > best[voxel] else found[voxel]
-            best[voxel] = max(best[voxel], values[voxel])
+    for first in range(start, stop, 4096):  # in runs that stay in the cache
+        found = numbers[first : min(first + 4096, stop)]
+        best = np.zeros(len(found), np.float32)
+        for row in range(len(rows)):
+            values = rows[row, first:]
+            for voxel in range(len(found)):
+                found[voxel] = row + 1 if values[voxel] > best[voxel] else found[voxel]
+                best[voxel] = max(best[voxel], values[voxel])

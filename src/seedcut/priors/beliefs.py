@@ -32,7 +32,7 @@ class Beliefs:
         """The map of one label, numbered from 1."""
         if self.numbers is None:
             return self.shares[number - 1]
-        return np.sum(self.shares, axis=0, where=self.numbers == number)
+        return (self.shares * (self.numbers == number)).sum(axis=0)
 
     def dense(self, n_labels: int) -> np.ndarray:
         """Every label's map, shaped (n_labels, *shape)."""

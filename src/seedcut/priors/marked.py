@@ -50,6 +50,8 @@ _SMOOTHING = 0.25
 _LOOKS_BLUR = 1.5  # a Gaussian width, in blocks
 # The cost of a step: of its length, and on top of a typical contrast or of a full change of odds.
 _LENGTH_COST, _CONTRAST_COST, _ODDS_COST = 3, 25, 400
+# A crisp change costs extra, so that a long thin object is followed to its end.
+_CRISP_COST = 1000
 # Costs are whole numbers, so a step that costs only its length needs a few of them.
 _EVEN_COST = 8
 # The plain walk is never so sure that the other evidence cannot overrule it.
@@ -97,7 +99,6 @@ def coarse_beliefs(
 
     # 1. Which strokes are near, by paths that cross no edge?
     near = seeds.nearness(_edge_costs(coarse, parameters), memory.by_edges)
-    claims = _background_claims(seeds.reaches, near)
     report(0.3)
 
     # 2. Which labels look like the block, and like the path to it?
@@ -108,6 +109,7 @@ def coarse_beliefs(
     report(0.6)
 
     # 3. The most widely spread strokes are the background's, which lies far from every stroke.
+    claims = _background_claims(seeds.reaches, near.numbers, scores)
     remoteness = _remoteness(coarse, seeds, memory)
     scores += (WEIGHTS["far background"] * claims)[near.numbers - 1] * remoteness
 
@@ -184,19 +186,23 @@ def _region_looks(
     return appearance.log_densities(slice(None), listed, len(stroke_looks), guess**2)
 
 
-def _background_claims(reaches: np.ndarray, by_edges: Nearness) -> np.ndarray:
+def _background_claims(reaches: np.ndarray, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """How likely each label is to be the background, from the spread of its strokes.
 
     A long stroke in an object beside a dot of background would mislead, so this counts only as far
-    as the label with the widest strokes is also the nearest one along the image's border.
+    as the label with the widest strokes also scores best along the image's border.
     """
-    rows = by_edges.distances.argmin(axis=0, keepdims=True)
-    nearest = np.take_along_axis(by_edges.numbers, rows, axis=0)[0]
-    faces = [nearest.take([0, -1], a).ravel() for a, size in enumerate(nearest.shape) if size > 2]
-    border = np.concatenate(faces or [nearest.ravel()])
-    if not border.any():  # the mask keeps off the border
-        border = nearest.ravel()
-    share = np.mean(border[border > 0] == reaches.argmax() + 1)
+
+    def leaders(part: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        rows = part(scores).argmax(axis=0, keepdims=True)
+        found = np.take_along_axis(part(numbers), rows, axis=0)
+        return found[found > 0]
+
+    long_axes = [axis for axis in range(1, scores.ndim) if scores.shape[axis] > 2]
+    faces = [leaders(partial(np.take, indices=[0, -1], axis=axis)) for axis in long_axes]
+    # A mask may keep off the border.
+    border = np.concatenate(faces) if any(map(len, faces)) else leaders(np.asarray)
+    share = np.mean(border == reaches.argmax() + 1)
     trust = np.float32(np.interp(share, _BORDER_SHARES, (0, 1)))
     return softmax(trust * SPREAD_POWER * np.log(reaches))
 
@@ -216,7 +222,8 @@ def _look_costs(coarse: Coarse, appearance: Appearance, looks: np.ndarray) -> np
     maps = np.take(table, appearance.codes, axis=1)  # a blur would make thin objects dear to follow
 
     def cost(offset: Offset, length: float) -> np.ndarray:
-        return _LENGTH_COST * length + _ODDS_COST * np.sqrt(squared_differences(maps, offset))
+        squared = squared_differences(maps, offset)
+        return _LENGTH_COST * length + np.sqrt(squared) * (_ODDS_COST + _CRISP_COST * squared)
 
     return step_costs(coarse, cost)
 

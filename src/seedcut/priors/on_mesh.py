@@ -8,9 +8,10 @@ from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import Beliefs, softmax
-from seedcut.priors.marked import WEIGHTS
 from seedcut.priors.similar import describe_tones, posterior
 
+# One click shows less of a label's looks than a stroke does, so they count less than in images.
+_NEARNESS_WEIGHT, _LOOKS_WEIGHT = 7.0, 0.8
 _SIMILAR_SMOOTHING = 3.0  # in edges
 _ODDS_COST = 100  # in edges, for a step from the look of one label to that of another
 
@@ -33,9 +34,9 @@ def marked_mesh_beliefs(
         dijkstra(costs, indices=strokes.voxels[strokes.voxel_numbers == number], min_only=True)
         for number in range(1, strokes.n_labels + 1)
     ]
-    scores = -WEIGHTS["nearness"] * np.log1p(distances, dtype=np.float32)
+    scores = -_NEARNESS_WEIGHT * np.log1p(distances, dtype=np.float32)
     if values is not None:
-        scores += WEIGHTS["stroke looks"] * np.take(looks, appearance.codes, axis=1)
+        scores += _LOOKS_WEIGHT * np.take(looks, appearance.codes, axis=1)
     shares = softmax(scores)
     # A click says little about an object's extent, so the walk smooths over an object's width.
     return Beliefs(shares, 1 / max(float(shares.mean(axis=0) @ mesh.areas), 1))

@@ -1,0 +1,65 @@
+"""Each kind of evidence mends a case that goes wrong without it."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from blobs import dice
+from scipy import ndimage
+
+from seedcut import random_walker
+from seedcut.image.coarse import Coarse
+from seedcut.image.scene import check_scene
+from seedcut.image.strokes import check_strokes
+from seedcut.priors import marked
+from seedcut.priors.coarse_strokes import CoarseStrokes
+
+ROWS, COLUMNS = np.indices((140, 140))
+RADIUS = np.hypot(ROWS - 70, COLUMNS - 70)
+
+
+def noisy(image, noise):
+    return np.random.default_rng(0).normal(ndimage.gaussian_filter(image * 1.0, 1), noise)
+
+
+def dark_wall():
+    """A wall round a bright cavity, which looks like what lies outside it."""
+    seeds = np.select([abs(RADIUS - 62) < 1, abs(RADIUS - 30) < 1, abs(RADIUS - 20) < 1], [1, 2, 3])
+    return noisy(RADIUS < 25, 0.1), seeds, abs(RADIUS - 30) < 5
+
+
+def slenderness(seeds):
+    scene = check_scene(np.zeros(seeds.shape))
+    strokes, coarse = check_strokes(seeds, scene), Coarse.of(scene, (1, 1))
+    seen = CoarseStrokes.of(coarse, scene.steps, strokes.voxels, strokes.voxel_numbers)
+    return seen.slenderness(coarse)
+
+
+def test_a_slender_stroke_keeps_a_wall_thin():
+    image, seeds, wall = dark_wall()
+    with patch.dict(marked.WEIGHTS, {"slender strokes": 0}):
+        without = dice(random_walker(image, seeds).labels == 2, wall)
+    assert dice(random_walker(image, seeds).labels == 2, wall) > without + 0.1
+
+
+def test_a_label_that_looks_like_another_is_held_back():
+    # Two discs of one grey, in a darker background that they fade into.
+    first, second = (np.hypot(ROWS - 70, COLUMNS - x) for x in (40, 100))
+    seeds = np.select([ROWS == 3, ROWS == 136, first < 5, second < 5], [1, 1, 2, 3])
+    image = noisy(ndimage.gaussian_filter((np.minimum(first, second) < 18) * 1.0, 5), 0.25)
+    with patch.dict(marked.WEIGHTS, {"distinct looks": 0}):
+        without = dice(random_walker(image, seeds).labels == 2, first < 18)
+    assert dice(random_walker(image, seeds).labels == 2, first < 18) > without + 0.02
+
+
+def test_slenderness_is_a_strokes_spread_over_its_room():
+    seeds = np.select([abs(RADIUS - 60) < 0.6, abs(RADIUS - 45) < 0.6], [1, 2])
+    # A ring's spread is its radius, 45, which is three times its room; the outer is background.
+    assert slenderness(seeds)[1] == pytest.approx(1 - 45**6 / (45**6 + 60**6), abs=0.01)
+    assert slenderness(np.where(RADIUS < 8, 2, seeds == 1)).max() == 0
+
+
+def test_many_dots_of_one_label_are_not_slender():
+    seeds = np.zeros((140, 140), int)
+    seeds[::20], seeds[30:120:20, 30:120:20] = 1, 2
+    assert slenderness(seeds)[1] == 0
