@@ -117,7 +117,7 @@ def coarse_beliefs(
         # 4. A slender object stays close to its strokes.
         scores -= WEIGHTS["slender strokes"] * seeds.slenderness(coarse)[near.numbers - 1]
         # 5. Where would the walk go without priors?
-        walked = _plain_walk(coarse.scene, seeds, parameters, memory, stage(progress, 0.7, 1))
+        walked = _plain_walk(coarse, seeds, parameters, memory, stage(progress, 0.7, 1))
         scores += WEIGHTS["plain walk"] * walked
 
     shares = softmax(scores)
@@ -179,9 +179,8 @@ def _region_looks(
     appearance: Appearance, by_edges: Nearness, stroke_looks: np.ndarray
 ) -> np.ndarray:
     """Learn each label's looks from a first guess at its region, which shows more than strokes."""
-    guess = softmax(
-        _GUESS_NEARNESS * by_edges.scores() + _looked_up(stroke_looks, by_edges, appearance)
-    )
+    looks = _looked_up(stroke_looks, by_edges, appearance)
+    guess = softmax(_GUESS_NEARNESS * by_edges.scores() + looks)
     listed = by_edges.numbers.reshape(len(guess), -1)
     return appearance.log_densities(slice(None), listed, len(stroke_looks), guess**2)
 
@@ -239,19 +238,15 @@ def _remoteness(coarse: Coarse, seeds: CoarseStrokes, memory: MarkedMemory) -> n
 
 
 def _plain_walk(
-    scene: Scene,
+    coarse: Coarse,
     seeds: CoarseStrokes,
     parameters: Parameters,
     memory: MarkedMemory,
     progress: Progress,
 ) -> np.ndarray:
     """The walk without priors, as log odds. Unlike a shortest path, it minds how wide a gap is."""
-    numbers = np.zeros(scene.shape, np.int32)
-    flat = numbers.reshape(-1)
-    flat[seeds.blocks] = seeds.numbers
-    # A block with strokes of two labels belongs to neither.
-    flat[seeds.blocks[flat[seeds.blocks] != seeds.numbers]] = 0
-    weights = walk_weights(scene, parameters)
+    numbers = coarse.seeds(seeds.blocks, seeds.numbers)
+    weights = walk_weights(coarse.scene, parameters)
     found = memory.plain_walk(weights, numbers, seeds.n_labels, progress=progress)
     return np.log(found + _WALK_FLOOR)
 
