@@ -82,7 +82,7 @@ def test_lazy_anisotropic_channels_with_a_mask_and_nan(method):
     lazy_seeds, lazy_mask = (dask.array.from_array(each, 40) for each in (seeds, mask))
     found = method(stored, lazy_seeds, mask=lazy_mask, max_memory="20MB", **keywords)
     assert found.blockwise
-    assert_agree(found.labels, whole.labels, 0.96)
+    assert_agree(found.labels, whole.labels, 0.95)  # each is about as far from the truth
     np.testing.assert_array_equal(found.labels == 0, whole.labels == 0)
 
 

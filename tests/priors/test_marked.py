@@ -63,3 +63,12 @@ def test_many_dots_of_one_label_are_not_slender():
     seeds = np.zeros((140, 140), int)
     seeds[::20], seeds[30:120:20, 30:120:20] = 1, 2
     assert slenderness(seeds)[1] == 0
+
+
+def test_a_twin_that_no_stroke_touches_is_left_out():
+    first, twin = np.hypot(ROWS - 70, COLUMNS - 48) < 18, np.hypot(ROWS - 70, COLUMNS - 79) < 8
+    seeds = np.select([(ROWS == 3) | (ROWS == 136), first & (ROWS == 70)], [1, 2])
+    image = noisy(first | twin, 0.1)
+    with patch.dict(marked.WEIGHTS, {"loose pieces": 0}):
+        assert (random_walker(image, seeds).labels[twin] == 2).mean() > 0.2
+    assert dice(random_walker(image, seeds).labels == 2, first) > 0.97

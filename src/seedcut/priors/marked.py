@@ -22,20 +22,21 @@ from seedcut.parameters.base import Parameters
 from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs, softmax
 from seedcut.priors.coarse_strokes import SPREAD_POWER, CoarseStrokes
-from seedcut.priors.nearness import Nearness, step_costs
+from seedcut.priors.nearness import Nearness, joined, step_costs
 from seedcut.progress import Progress, stage
 from seedcut.solvers.geodesic import Searches
 from seedcut.solvers.walk import walk_probabilities
 
 # The weight of each kind of evidence. docs/benchmarks/accuracy.md shows what each one gains.
 WEIGHTS = {
-    "nearness": 6.0,
-    "stroke looks": 1.2,
-    "region looks": 1.6,
+    "nearness": 6.5,
+    "stroke looks": 1.0,
+    "region looks": 1.3,
     "plain walk": 2.5,
     "far background": 9.0,
     "distinct looks": 22.0,
     "slender strokes": 20.0,
+    "loose pieces": 10.0,
 }
 # The first guess at the regions, which only has to be good enough to learn their looks from.
 _GUESS_NEARNESS = 7.0  # against 1 for the looks of the strokes
@@ -119,6 +120,9 @@ def coarse_beliefs(
         # 5. Where would the walk go without priors?
         walked = _plain_walk(coarse, seeds, parameters, memory, stage(progress, 0.7, 1))
         scores += WEIGHTS["plain walk"] * walked
+
+    # 6. An object hangs together with its strokes. The background need not.
+    _doubt_loose_pieces(scores, near.numbers, seeds, 1 - claims / claims.max())
 
     shares = softmax(scores)
     listed = None if seeds.is_dense else np.maximum(near.numbers, 1)
@@ -249,6 +253,23 @@ def _plain_walk(
     weights = walk_weights(coarse.scene, parameters)
     found = memory.plain_walk(weights, numbers, seeds.n_labels, progress=progress)
     return np.log(found + _WALK_FLOOR)
+
+
+def _doubt_loose_pieces(
+    scores: np.ndarray, numbers: np.ndarray, seeds: CoarseStrokes, is_object: np.ndarray
+) -> None:
+    """Lower, in place, an object's score where it leads in a piece that holds no stroke of it."""
+    sources = seeds.blocks[is_object[seeds.numbers - 1] > 0]
+    if not len(sources):
+        return
+    best, leaders = scores[0].copy(), numbers[0].copy()
+    for score, listed in zip(scores[1:], numbers[1:], strict=True):
+        np.copyto(leaders, listed, where=score > best)
+        np.maximum(best, score, out=best)
+    leaders.reshape(-1)[seeds.blocks] = seeds.numbers
+    doubt = np.take(np.insert(WEIGHTS["loose pieces"] * is_object, 0, 0), leaders)
+    doubt *= ~joined(leaders, sources)
+    scores -= doubt * (numbers == leaders)
 
 
 def _gamma(coarse: Coarse, shares: np.ndarray, numbers: np.ndarray) -> float:

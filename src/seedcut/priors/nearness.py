@@ -78,6 +78,16 @@ def step_costs(coarse: Coarse, cost: StepCost) -> np.ndarray:
     return costs
 
 
+def joined(regions: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """Mark what can be reached from the flat `blocks` without a change in `regions`."""
+    offsets = _offsets(regions.shape)
+    costs = np.full((*regions.shape, len(offsets)), IMPASSABLE, np.uint16)
+    for k, offset in enumerate(offsets):
+        here, there = edge_ends(offset)
+        np.copyto(costs[..., k][here], 1, where=regions[here] == regions[there])
+    return Nearness.measure(costs, blocks, np.ones_like(blocks), 1).distances[0] != UNREACHED
+
+
 def _offsets(shape: tuple[int, ...]) -> list[Offset]:
     """Diagonal steps make distances rounder; in a volume they cost more than they gain."""
     long_axes = [axis for axis, size in enumerate(shape) if size > 1] or [0]
