@@ -71,4 +71,5 @@ def test_a_twin_that_no_stroke_touches_is_left_out():
     image = noisy(first | twin, 0.1)
     with patch.dict(marked.WEIGHTS, {"loose pieces": 0}):
         assert (random_walker(image, seeds).labels[twin] == 2).mean() > 0.2
-    assert dice(random_walker(image, seeds).labels == 2, first) > 0.97
+    found = random_walker(image, seeds).labels == 2
+    assert not found[twin].any() and dice(found, first) > 0.95
