@@ -363,6 +363,31 @@ def test_a_project_brings_back_its_guides(viewer, panel, open_panel, tmp_path, h
     assert results[0].any() and np.array_equal(*results) == has_file
 
 
+@pytest.mark.parametrize("guide", ["colour mask", "damaged map"])
+def test_no_guide_locks_the_objects_away(viewer, panel, open_panel, tmp_path, guide):
+    guides = panel.workspace.guides
+    accept(panel, CENTRES[0])
+    if guide == "colour mask":
+        colours = np.ones((*SHAPE, 3), np.uint8)
+        guides.mask.layer = viewer.add_image(colours, rgb=True, **geometry_of(viewer.layers[0]))
+    else:
+        np.save(tmp_path / "walls.npy", np.eye(*SHAPE))
+        (guides.boundaries.layer,) = viewer.open(tmp_path / "walls.npy", plugin="napari")
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    guides.boundaries.layer = None
+    (tmp_path / "damaged").write_bytes(b"not an array")
+    (tmp_path / "damaged").replace(tmp_path / "walls.npy")
+
+    other = ViewerModel()
+    other.add_image(IMAGE, name="a")
+    second = open_panel(on=other)
+    second.project.open(tmp_path / "work.seedcut")
+    settle(second)
+    assert "is missing" in second.status.value
+    np.testing.assert_array_equal(other.layers["a objects"].data, viewer.layers["a objects"].data)
+
+
 def test_a_project_sets_aside_guides_that_it_did_not_have(viewer, panel, tmp_path):
     accept(panel, CENTRES[0])
     panel.project.save(tmp_path / "work.seedcut")

@@ -75,7 +75,9 @@ def mask_to_keep(form: GuideForm, image: Any) -> Any:
     layer = form.mask.layer
     if layer is None or not is_on_grid(layer, image):
         return None
-    return data if isinstance(data := finest_data(layer), np.ndarray | SparseArray) else None
+    data = finest_data(layer)
+    is_in_memory = isinstance(data, np.ndarray | SparseArray)
+    return data if is_in_memory and data.ndim == image.ndim else None  # colours are no mask
 
 
 def restore_guides(project: Project, form: GuideForm, viewer: Any, folder: Path) -> str:
@@ -90,7 +92,8 @@ def restore_guides(project: Project, form: GuideForm, viewer: Any, folder: Path)
         if reference is not None and choice is form.mask and project.mask is not None:
             layer = viewer.add_labels(project.mask, name=reference.name, opacity=0.2)
         elif reference is not None:
-            with suppress(InputError):  # a damaged map must not lock the objects away
+            # A damaged map must not lock the objects away, and each reader has its own errors.
+            with suppress(Exception):
                 layer = find_or_open(viewer, reference, folder, choice.suits)
         if reference is not None and layer is None:
             news += f"The {role} '{reference.name}' is missing: choose it, or results will differ. "
