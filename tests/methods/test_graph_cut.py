@@ -132,3 +132,17 @@ def test_bad_input_is_named():
         graph_cut(image, 0 * seeds)
     with pytest.raises(InputError, match="lam=-1"):
         graph_cut(image, seeds, lam=-1)
+
+
+@pytest.mark.parametrize("n_labels", [2, 3, 10])
+def test_no_label_crosses_a_gap_in_the_mask_however_well_it_suits(n_labels):
+    rows, columns = np.indices((80, 80))
+    disc = np.hypot(rows - 40, columns - 40) < 18
+    seeds = np.zeros(disc.shape, np.uint8)
+    seeds[3, 8:] = seeds[76, :70] = 1
+    seeds[32, 40:49] = 2
+    seeds[10:74:8, 77][: n_labels - 2] = range(3, n_labels + 1)
+    image = np.random.default_rng(0).normal(disc, 0.05)
+    labels = graph_cut(image, seeds, mask=rows != columns).labels
+    assert (labels[disc & (rows < columns)] == 2).all()
+    assert (labels[rows > columns] == 1).all()

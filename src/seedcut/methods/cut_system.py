@@ -33,6 +33,7 @@ class CutSystem:
         self, scene: Scene, parameters: CutParameters, typical: Mapping[Offset, float] | None = None
     ) -> None:
         self._shape, self._lam = scene.shape, parameters.lam
+        self._has_mask = scene.valid is not None
         self._offsets, self._capacities = cut_capacities(scene, parameters, typical)
 
     @classmethod
@@ -60,6 +61,9 @@ class CutSystem:
             looks = np.subtract(*regions.looks, dtype=np.float64)
             if last_looks is None or regions.guided:
                 cost = regions.lead()
+                if self._keeps_to_parts(regions):
+                    lacks_first, lacks_second = regions.start.shares == 0
+                    cost[lacks_first], cost[lacks_second] = -np.inf, np.inf
                 is_second = strokes.voxel_numbers == 2
                 cost.reshape(-1)[strokes.voxels] = np.where(is_second, -np.inf, np.inf)
                 mask = self._lattice.solve(cost, progress)
@@ -72,6 +76,13 @@ class CutSystem:
             return numbers
 
         return cut_in_two if strokes.n_labels == 2 else partial(self._expand_each, strokes)
+
+    def _keeps_to_parts(self, regions: Regions) -> bool:
+        """Whether a label is barred from the voxels where the first estimate gives it nothing.
+
+        Those are the parts of the mask that hold no stroke of it. Only a shape may claim them.
+        """
+        return self._has_mask and not regions.guided
 
     def _expand_each(
         self, strokes: Strokes, regions: Regions, numbers: np.ndarray, progress: Progress
@@ -97,6 +108,8 @@ class CutSystem:
             box = boxes.widened(boxes.widened(box, self._shape, _REACH), self._shape, 0)
             score = regions.score(number, box)
             extra = np.where(is_fixed[box], np.float32(np.inf), held[box] - score)
+            if self._keeps_to_parts(regions):
+                extra[regions.first_estimate(number, box) == 0] = np.inf
             part = self._worth_cutting(numbers[box] == number, extra)
             if part is not None:
                 box = boxes.placed(part, box)

@@ -55,14 +55,18 @@ class Regions:
         """Return a new float32 array with the score of one label, numbered from 1, in `box`."""
         if number in self.guided:
             return self.guided[number][box].copy()
+        odds = np.add(self.first_estimate(number, box), np.float32(_START_FLOOR), order="C")
+        return _scored(odds, self.looks[number - 1], self.codes[box])
+
+    def first_estimate(self, number: int, box: Box) -> np.ndarray:
+        """Return one label's share of `start` in `box`."""
         listed = self.start.numbers
         start = replace(
             self.start,
             shares=self.start.shares[:, *box],
             numbers=None if listed is None else listed[:, *box],
         )
-        odds = np.add(start.share_of(number), np.float32(_START_FLOOR), order="C")
-        return _scored(odds, self.looks[number - 1], self.codes[box])
+        return start.share_of(number)
 
     def lead(self) -> np.ndarray:
         """Return a new array of how much the first of two labels outscores the second."""
