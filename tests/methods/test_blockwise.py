@@ -166,6 +166,16 @@ def test_labels_keep_to_the_parts_of_the_mask_that_they_are_painted_in(method):
     np.testing.assert_array_equal(found.labels, expected)
 
 
+@pytest.mark.parametrize("method", [random_walker, graph_cut])
+def test_whole_blocks_that_no_stroke_reaches_stay_unlabelled(method):
+    image, seeds, truth = blobs()
+    image, seeds = np.vstack([image, image]), np.vstack([seeds, 0 * seeds])
+    mask = np.indices(image.shape)[0] != len(truth)
+    found = method(image, seeds, mask=mask, max_memory=SMALL)
+    assert found.blockwise
+    assert_agree(found.labels, np.vstack([truth, 0 * truth]), 0.98)
+
+
 def test_many_labels():
     truth = np.kron(np.arange(1, 31).reshape(5, 6), np.ones((100, 100), int))
     image = np.random.default_rng(0).normal(truth * 7 % 11, 0.1)

@@ -130,7 +130,7 @@ class _BlockCut:
         numbers.reshape(-1)[strokes.voxels] = strokes.voxel_numbers
         # Only the labels that the first estimate has here take part, numbered afresh.
         rows = np.flatnonzero(np.bincount(numbers.reshape(-1), minlength=2)[1:])
-        if len(walk.label_ids) == 2:
+        if len(walk.label_ids) == 2 or not len(rows):  # no stroke may reach this part of the mask
             rows = np.arange(2)
         numbers = renumbered(numbers, rows, len(walk.label_ids))
         if len(rows) > 1:
