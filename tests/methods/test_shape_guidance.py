@@ -87,6 +87,17 @@ def test_a_large_object_is_fitted_in_blocks_and_outlined_to_the_pixel(method, cr
     np.testing.assert_array_equal(result.probabilities.argmax(axis=0) + 1, result.labels)
 
 
+@pytest.mark.parametrize("max_memory", [None, "20MB"])
+def test_a_thin_stack_keeps_its_third_axis_when_it_is_shrunk(max_memory):
+    truth = np.stack([draw("cross", size=(400, 400), radius=170)] * 2)
+    assert truth.sum() > 5 * object_blocks(3)
+    model = ShapeModel.fit([truth[:, ::8, ::8]], spacing=(1, 8, 8))
+    seeds = np.stack([framed(draw("cross", 0.06, size=(400, 400), radius=130))] * 2)
+    result = graph_cut(noisy(truth), seeds, shape_model=model, max_memory=max_memory)
+    assert result.blockwise == bool(max_memory)
+    assert overlap(result.labels == 2, truth) > 0.97
+
+
 def test_a_long_signal_is_fitted_in_few_blocks():
     pulses = np.repeat([0, 1, 0, 1, 0], [2, 4, 2, 2, 2])
     truth = np.repeat(pulses, 4000)

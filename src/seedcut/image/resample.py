@@ -53,11 +53,17 @@ def enlarge(values: np.ndarray, factors: Sequence[int], region: Sequence[slice])
     return _filter(values, [(axis, taps(*along)) for axis, along in axes][::-1])
 
 
-def shrink_factors(shape: Sequence[int], steps: Sequence[float], voxels: float) -> tuple[int, ...]:
-    """Choose block sizes that leave at most `voxels` blocks, each as near a cube as can be."""
+def shrink_factors(
+    shape: Sequence[int], steps: Sequence[float], voxels: float, *, keep_axes: bool = False
+) -> tuple[int, ...]:
+    """Choose block sizes that leave at most `voxels` blocks, each as near a cube as can be.
+
+    With `keep_axes` no axis shrinks to one block, so a shape model still suits a thin stack.
+    """
     sizes, factors = np.array(shape), np.ones(len(shape), int)
-    while math.prod((-(-sizes // factors)).tolist()) > max(voxels, 1):
-        lengths = np.where(factors < sizes, factors * np.array(steps), np.inf)
+    largest = (sizes + 1) // 2 if keep_axes else sizes
+    while math.prod((-(-sizes // factors)).tolist()) > voxels and (factors < largest).any():
+        lengths = np.where(factors < largest, factors * np.array(steps), np.inf)
         factors[lengths < 1.3 * lengths.min()] += 1
     return tuple(factors.tolist())
 

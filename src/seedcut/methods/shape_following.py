@@ -87,7 +87,7 @@ class ShapeFollower:
         saving = smallest / object_blocks(sum(size > 1 for size in scene.shape))
         if saving < _LEAST_SAVING:
             return None
-        factors = shrink_factors(scene.shape, scene.steps, numbers.size / saving)
+        factors = shrink_factors(scene.shape, scene.steps, numbers.size / saving, keep_axes=True)
         coarse = Coarse.of(scene, factors, boundary_map(scene, self.parameters))
         painted = coarse.seeds(coarse.blocks_of(strokes.voxels), strokes.voxel_numbers)
         few = Strokes(painted, strokes.label_ids, np.flatnonzero(painted))

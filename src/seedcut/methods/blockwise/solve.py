@@ -1,5 +1,6 @@
 """A blockwise run, from the first look at the volume to the result."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from seedcut.methods.blockwise.mask_parts import MaskParts, Reach
 from seedcut.methods.blockwise.overview import Overview
 from seedcut.methods.blockwise.plan import Plan
 from seedcut.methods.blockwise.survey import Survey
+from seedcut.methods.blockwise.tiling import cell_counts
 from seedcut.methods.blockwise.volume import Crop
 from seedcut.methods.segmentation import Segmentation
 from seedcut.parameters.cut import CutParameters
@@ -137,7 +139,10 @@ def _within(reach: Reach, shares: Shares, crop: Crop, scene: Scene, strokes: Str
 def _overview_cell(job: Job, plan: Plan) -> tuple[int, ...]:
     """The cells on which a whole solve would estimate its priors, if memory allows."""
     volume = job.volume
-    if job.has_shape or getattr(job.parameters, "find", None) == "similar":
+    if job.has_shape:
+        cells = math.prod(cell_counts(volume.shape, plan.tiling.cell))
+        return shrink_factors(volume.shape, volume.steps, cells, keep_axes=True)
+    if getattr(job.parameters, "find", None) == "similar":
         return plan.tiling.cell
     cells = min(most_blocks(volume.shape), plan.most_prior_cells)
     return shrink_factors(volume.shape, volume.steps, cells)
