@@ -12,8 +12,8 @@ from seedcut.image.strokes import Strokes
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.shape_following import ShapeFollower
 from seedcut.methods.shape_guidance import Solve
-from seedcut.methods.walk_system import WalkSystem, chosen_weights, likeliest
-from seedcut.priors.beliefs import Beliefs
+from seedcut.methods.walk_system import WalkSystem, chosen_weights
+from seedcut.priors.beliefs import Beliefs, likeliest
 from seedcut.priors.regions import Regions
 from seedcut.priors.shape.model import ShapeModel
 from seedcut.progress import Progress, stage

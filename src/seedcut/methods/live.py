@@ -18,10 +18,10 @@ from seedcut.methods.preview import preview_stroke
 from seedcut.methods.random_walker import walk
 from seedcut.methods.segmentation import Segmentation
 from seedcut.methods.shape_guidance import ShapeModels
-from seedcut.methods.walk_system import WalkSystem, likeliest
+from seedcut.methods.walk_system import WalkSystem
 from seedcut.parameters.cut import CutParameters
 from seedcut.parameters.walk import WalkParameters
-from seedcut.priors.beliefs import MOST_DENSE_LABELS
+from seedcut.priors.beliefs import MOST_DENSE_LABELS, likeliest
 from seedcut.priors.given import Priors, check_strokes_for
 from seedcut.priors.marked import MarkedMemory
 from seedcut.progress import Progress, stage

@@ -11,10 +11,9 @@ from seedcut.errors import InputError
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
 from seedcut.methods.segmentation import Segmentation
-from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.shape import ShapeParameters
 from seedcut.priors.appearance import Appearance
-from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs
+from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs, likeliest
 from seedcut.priors.regions import Regions, density_sample, fit_looks, objects_box
 from seedcut.priors.shape.model import ShapeModel
 from seedcut.priors.shape.object_fit import ObjectFit

@@ -13,9 +13,9 @@ from seedcut.image.mesh_weights import mesh_affinities
 from seedcut.image.scene import Scene, check_scene, real_array
 from seedcut.image.strokes import Strokes
 from seedcut.methods.segmentation import Segmentation
-from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.surface import SurfaceParameters
 from seedcut.parameters.walk import WalkParameters
+from seedcut.priors.beliefs import likeliest
 from seedcut.priors.given import Priors, check_strokes_for, given_beliefs
 from seedcut.priors.on_mesh import marked_mesh_beliefs, similar_mesh_beliefs
 from seedcut.progress import Progress, stage

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from seedcut.image.paper_weights import paper_weights
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
-from seedcut.image.weights import paper_weights, walk_weights
-from seedcut.kernels import kernel, split_range
+from seedcut.image.weights import walk_weights
 from seedcut.methods.memory import check_room
 from seedcut.methods.segmentation import Segmentation, uncertainty_from
 from seedcut.parameters.walk import WalkParameters
-from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.beliefs import Beliefs, likeliest
 from seedcut.priors.given import Priors, given_beliefs
 from seedcut.priors.intensity_model import IntensityModel
 from seedcut.priors.marked import marked_beliefs
@@ -118,23 +118,3 @@ def chosen_weights(scene: Scene, parameters: WalkParameters) -> list[np.ndarray]
     if parameters.formulation == "paper":
         return paper_weights(scene, parameters.beta)
     return walk_weights(scene, parameters)
-
-
-def likeliest(probabilities: np.ndarray) -> np.ndarray:
-    """The number of each voxel's likeliest label: the lowest in a tie, 0 if all are 0."""
-    rows = np.require(probabilities, np.float32, ["C", "W"]).reshape(len(probabilities), -1)
-    numbers = np.zeros(probabilities.shape[1:], np.min_scalar_type(len(probabilities)))
-    split_range(_find_likeliest, numbers.size, rows, numbers.reshape(-1))
-    return numbers
-
-
-@kernel
-def _find_likeliest(start: int, stop: int, rows: np.ndarray, numbers: np.ndarray) -> None:
-    for first in range(start, stop, 4096):  # in runs that stay in the cache
-        found = numbers[first : min(first + 4096, stop)]
-        best = np.zeros(len(found), np.float32)
-        for row in range(len(rows)):
-            values = rows[row, first:]
-            for voxel in range(len(found)):
-                found[voxel] = row + 1 if values[voxel] > best[voxel] else found[voxel]
-                best[voxel] = max(best[voxel], values[voxel])

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seedcut.kernels import kernel, split_range
+
 # Past this many labels, only the likeliest few are listed at each voxel.
 MOST_DENSE_LABELS = 8
 LISTED_LABELS = 3
@@ -46,3 +48,23 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     shares = np.exp(scores - np.maximum(scores.max(axis=0), -1e30))
     shares /= np.maximum(shares.sum(axis=0), 1)
     return shares
+
+
+def likeliest(probabilities: np.ndarray) -> np.ndarray:
+    """The number of each voxel's likeliest label: the lowest in a tie, 0 if all are 0."""
+    rows = np.require(probabilities, np.float32, ["C", "W"]).reshape(len(probabilities), -1)
+    numbers = np.zeros(probabilities.shape[1:], np.min_scalar_type(len(probabilities)))
+    split_range(_find_likeliest, numbers.size, rows, numbers.reshape(-1))
+    return numbers
+
+
+@kernel
+def _find_likeliest(start: int, stop: int, rows: np.ndarray, numbers: np.ndarray) -> None:
+    for first in range(start, stop, 4096):  # in runs that stay in the cache
+        found = numbers[first : min(first + 4096, stop)]
+        best = np.zeros(len(found), np.float32)
+        for row in range(len(rows)):
+            values = rows[row, first:]
+            for voxel in range(len(found)):
+                found[voxel] = row + 1 if values[voxel] > best[voxel] else found[voxel]
+                best[voxel] = max(best[voxel], values[voxel])

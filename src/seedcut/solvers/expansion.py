@@ -7,6 +7,8 @@ import numpy as np
 
 from seedcut.progress import Progress, stage
 
+_MOST_SWEEPS = 10
+
 Edges = tuple[Any, Any, np.ndarray]
 """A group of edges: two indices into an array of nodes, which pick each edge's ends, and the
 edges' weights. The indices are tuples of slices on a lattice and integer arrays on a graph."""
@@ -22,7 +24,6 @@ def expand_labels(
     edges: Sequence[Edges],
     binary_cut: BinaryCut,
     *,
-    max_sweeps: int = 10,
     progress: Progress | None = None,
 ) -> np.ndarray:
     """Lower the labels' costs plus the weights of the edges between unlike labels.
@@ -42,7 +43,7 @@ def expand_labels(
     for label, cost in enumerate(costs):
         np.copyto(paid, cost, where=labels == label)
 
-    moves, idle = max_sweeps * len(costs), 0
+    moves, idle = _MOST_SWEEPS * len(costs), 0
     for move in range(moves):
         stage(progress)(move / moves)
         label = move % len(costs)

@@ -1,16 +1,14 @@
 """The random walker on a lattice: every label's probabilities, from unchecked input."""
 
-import threading
-import time
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from seedcut.kernels import THREADS, kernel, map_threads, split_range
+from seedcut.kernels import kernel, split_range
 from seedcut.progress import Progress, stage
 from seedcut.solvers.multigrid.reusable import ReusableSystem
 from seedcut.solvers.multigrid.system import LatticeSystem
+from seedcut.solvers.side_by_side import run_together
 
 # On the last correction. The error that is left then stays well below the promised 1e-3.
 TOLERANCE = 1e-4
@@ -116,36 +114,6 @@ def _solve_labels(
     system.fill_reached(probabilities[-1])
     split_range(_complete, probabilities[0].size, probabilities.reshape(n_labels, -1))
     return probabilities
-
-
-def run_together(solves: Iterable[Iterator[float]], report: Progress, seconds: float = 0) -> None:
-    """Run the solves to their ends, one to a thread, and report from the calling thread.
-
-    Whole iterations side by side leave no core idle on the coarse levels. A solve that is left
-    alone spreads over the cores by itself. The threads meet for a report after every iteration,
-    or once `seconds` have passed, which suits iterations of unequal length.
-    """
-    waiting, lock = deque(solves), threading.Lock()
-    count, reported = len(waiting), 0.0
-
-    def take() -> Iterator[float] | None:
-        with lock:
-            return waiting.popleft() if waiting else None
-
-    def advance(deadline: float) -> tuple[Iterator[float], float] | None:
-        for solve in iter(take, None):
-            for share in solve:
-                if time.monotonic() >= deadline:
-                    return solve, share
-        return None
-
-    while waiting:
-        deadlines = [time.monotonic() + seconds] * min(THREADS, len(waiting))
-        paused = list(filter(None, map_threads(advance, deadlines)))
-        waiting.extendleft(solve for solve, _ in paused)
-        done = count - len(waiting) + sum(share for _, share in paused)
-        reported = max(reported, done / count)
-        report(reported)
 
 
 @kernel

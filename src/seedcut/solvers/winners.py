@@ -17,8 +17,9 @@ import numpy as np
 from seedcut import boxes
 from seedcut.boxes import Box
 from seedcut.progress import Progress, stage
-from seedcut.solvers.lattice_walk import TOLERANCE, run_together
+from seedcut.solvers.lattice_walk import TOLERANCE
 from seedcut.solvers.multigrid.system import LatticeSystem
+from seedcut.solvers.side_by_side import run_together
 
 # The most probability that a label may have on a face of its box.
 _NEGLIGIBLE = 0.08

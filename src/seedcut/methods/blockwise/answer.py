@@ -15,7 +15,7 @@ from seedcut.methods.blockwise.patches import Patch
 from seedcut.methods.blockwise.survey import by_block
 from seedcut.methods.blockwise.tiling import Block
 from seedcut.methods.segmentation import Segmentation, uncertainty_from
-from seedcut.methods.walk_system import likeliest
+from seedcut.priors.beliefs import likeliest
 
 
 @dataclass(frozen=True, eq=False)

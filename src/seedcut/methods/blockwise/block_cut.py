@@ -18,10 +18,9 @@ from seedcut.methods.blockwise.tiling import Block, Tiling
 from seedcut.methods.blockwise.volume import Crop, Volume
 from seedcut.methods.cut_system import CutSystem
 from seedcut.methods.shape_guidance import count_numbers, settled_change
-from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.cut import CutParameters
 from seedcut.priors.appearance import Appearance
-from seedcut.priors.beliefs import Beliefs
+from seedcut.priors.beliefs import Beliefs, likeliest
 from seedcut.priors.regions import Regions, density_sample, fit_looks, objects_box
 from seedcut.progress import Progress, stage
 

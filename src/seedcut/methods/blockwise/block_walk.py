@@ -15,8 +15,8 @@ from seedcut.methods.blockwise.scales import EdgeScales, Ranges
 from seedcut.methods.blockwise.survey import strokes_of
 from seedcut.methods.blockwise.tiling import Block, Tiling, cell_sums, sums_from
 from seedcut.methods.blockwise.volume import Crop
-from seedcut.methods.walk_system import likeliest
 from seedcut.parameters.walk import WalkParameters
+from seedcut.priors.beliefs import likeliest
 from seedcut.solvers.walk import walk_probabilities
 
 # Seeds and border values act as priors of these weights; an edge weighs at most 1.

@@ -10,9 +10,10 @@ import numpy as np
 
 from seedcut.boxes import cells_of
 from seedcut.image.edges import Offset
+from seedcut.image.paper_weights import largest_step
 from seedcut.image.scene import Scene
 from seedcut.image.strokes import Strokes
-from seedcut.image.weights import boundary_map, largest_step, typical_contrast
+from seedcut.image.weights import boundary_map, typical_contrast
 from seedcut.methods.blockwise.sample import Sample
 from seedcut.methods.blockwise.scales import EdgeScales, Ranges, sample_contrast
 from seedcut.methods.blockwise.survey import Survey

@@ -7,12 +7,12 @@ import numpy as np
 
 from seedcut.image.edges import Offset, face_offsets
 from seedcut.image.intensity_scale import channel_gains, rescaled, usual_range
+from seedcut.image.paper_weights import paper_weights
 from seedcut.image.scene import Scene, sample_voxels
 from seedcut.image.weights import (
     conductances,
     edge_affinities,
     edge_mask,
-    paper_weights,
     unscaled_contrast,
 )
 from seedcut.methods.blockwise.volume import Crop, Volume

@@ -122,6 +122,18 @@ def detach_seeds(
 
 
 @kernel
+def attach_seeds(
+    seeds: np.ndarray, weights: np.ndarray, strides: np.ndarray, links: np.ndarray
+) -> None:
+    """Undo `detach_seeds`."""
+    for index, seed in enumerate(seeds):
+        for axis, stride in enumerate(strides):
+            for side in range(2):
+                owner = seed - side * stride
+                weights[axis, owner & 1, owner >> 1] += links[index, axis, side]
+
+
+@kernel
 def add_links(seeds: np.ndarray, links: np.ndarray, strides: np.ndarray, field: np.ndarray) -> None:
     """Add each detached edge's weight to `field` at the seed's neighbour."""
     for index, seed in enumerate(seeds):

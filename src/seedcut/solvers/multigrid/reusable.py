@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seedcut.kernels import kernel
+from seedcut.solvers.multigrid.checkerboard import attach_seeds
 from seedcut.solvers.multigrid.levels import DirectLevel, Level
 from seedcut.solvers.multigrid.system import LatticeSystem
 
@@ -37,7 +38,7 @@ class ReusableSystem(LatticeSystem):
         prior, first, owners = self._board.pack(total_prior), self._first_prior, self._all_owners
         if any(self._run(_count_unlike, prior, first)):
             return False
-        _attach_seeds(self._seeds, self._stencil.weights, self._board.strides, self._links)
+        attach_seeds(self._seeds, self._stencil.weights, self._board.strides, self._links)
         mass = self._fix_seeds(numbers, prior)
         extra = np.zeros(self._first_coarse.size)
         self._run(_add_change, self._ground, first, mass, owners, extra)
@@ -53,18 +54,6 @@ def _count_unlike(start: int, stop: int, new: np.ndarray, old: np.ndarray) -> in
             pair = new[colour, k], old[colour, k]
             count += max(pair) > np.float32(_PRIOR_RANGE) * min(pair)
     return count
-
-
-@kernel
-def _attach_seeds(
-    seeds: np.ndarray, weights: np.ndarray, strides: np.ndarray, links: np.ndarray
-) -> None:
-    """Undo `detach_seeds`."""
-    for index, seed in enumerate(seeds):
-        for axis, stride in enumerate(strides):
-            for side in range(2):
-                owner = seed - side * stride
-                weights[axis, owner & 1, owner >> 1] += links[index, axis, side]
 
 
 @kernel
