@@ -20,7 +20,7 @@ from seedcut.priors.slices import slice_beliefs
 from seedcut.progress import Progress, stage
 
 # The priors have seen the edges already, so the walk is mostly there to smooth.
-_BETA = 2.0
+_BETA = 3.0
 
 
 def fill_slices(

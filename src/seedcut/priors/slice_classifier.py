@@ -10,7 +10,7 @@ from seedcut.kernels import kernel, map_threads
 from seedcut.priors.slice_stack import OUTSIDE, SliceStack
 from seedcut.progress import Progress
 
-_WIDTHS = (1.0, 2.0, 4.0)  # Gaussian widths of the features, in voxels
+_WIDTHS = (0.8, 1.8, 4.0, 8.0)  # Gaussian widths of the features, in voxels
 _MOST_SAMPLES = 20_000
 _SAMPLES_SEEN = 200_000  # over all epochs
 _CHUNK = 2**14
@@ -76,7 +76,7 @@ def classify(
     scale = np.where(spread > 1e-4, turn / np.maximum(spread, 1e-4), 0).astype(np.float32)
     network = MLPClassifier(
         (24,),
-        alpha=0.1,
+        alpha=0.03,
         batch_size=min(256, len(classes)),
         learning_rate_init=0.01,
         max_iter=min(80, _SAMPLES_SEEN // len(classes)),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import ndimage
 
-from seedcut.image.scene import Scene
+from seedcut.image.scene import Scene, smoothed
 from seedcut.image.strokes import Strokes
 from seedcut.priors.beliefs import LISTED_LABELS, MOST_DENSE_LABELS, Beliefs, softmax
 from seedcut.priors.slice_classifier import classify
@@ -14,10 +14,11 @@ from seedcut.progress import Progress, stage
 
 _SHAPE_WEIGHT = 11.0
 _BRIGHTNESS_WEIGHT = 1.3
-_CLASSIFIER_WEIGHT = 1.1  # when it makes no errors
+_CLASSIFIER_WEIGHT = 1.2  # when it makes no errors
 # Shapes keep their full weight until the classifier errs on less than this share of voxels.
 _TRUSTED_ERROR = 0.2
-_GAMMA = 0.4
+_GAMMA = 0.5
+_ROUNDING = 1.2  # a Gaussian width, in voxels
 
 
 def slice_beliefs(
@@ -84,6 +85,9 @@ def slice_beliefs(
         else:
             _list_if_better(listed[:, *box], scores[:, *box], number, score)
     shares = softmax(scores)
+    if is_dense:
+        # Outlines that people draw are smooth. Half stays sharp, so that a thin object survives.
+        shares = (shares + smoothed(scene, shares, _ROUNDING)) / 2
     return Beliefs(shares if scene.valid is None else shares * scene.valid, _GAMMA, listed)
 
 
