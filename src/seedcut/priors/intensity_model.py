@@ -58,23 +58,26 @@ class IntensityModel:
                 f"An intensity model needs one label image per image, and at least one; got "
                 f"{len(image_list)} images and {len(label_list)} label images."
             )
-        samples, ids, surveys = [], [], []
+        samples, ids, seen, surveys = [], [], [], []
         for image, labelled in zip(image_list, label_list, strict=True):
             scene = check_scene(image, channel_axis=channel_axis)
             numbers, own_ids, voxels = number_labels(
                 check_fits(labelled, scene.shape, "labels"), scene.valid
             )
             samples.append(_values_at(scene, voxels))
-            ids.append(own_ids.astype(np.uint64)[numbers.reshape(-1)[voxels] - 1])
+            ids.append(own_ids.astype(np.uint64))
+            seen.append(numbers.reshape(-1)[voxels] - 1)
             surveys.append(_values_at(scene, sample_voxels(scene.shape, scene.valid)))
         if len({len(sample) for sample in samples}) > 1:
             raise InputError("The images do not all have the same number of channels.")
-        label_ids, rows = np.unique(np.concatenate(ids), return_inverse=True)
+        label_ids = np.unique(np.concatenate(ids))
         if len(label_ids) < 2:
             raise InputError(
                 "An intensity model needs at least two labels: 0 means unlabelled, so give the "
                 "background a label too."
             )
+        pairs = zip(ids, seen, strict=True)
+        rows = np.concatenate([np.searchsorted(label_ids, own)[ranks] for own, ranks in pairs])
         label_ids = label_ids.astype(np.min_scalar_type(label_ids[-1]))
         return cls._from_samples(np.hstack(samples), rows, label_ids, np.hstack(surveys))
 

@@ -45,27 +45,30 @@ def nearest_labels(
     """
     steps = np.asarray(strides, np.int64)
 
-    def search(chosen: np.ndarray | slice, nearest: np.ndarray, distances: np.ndarray) -> _Found:
-        seeds = voxels[chosen].astype(np.int32), numbers[chosen].astype(np.int32)
-        _spread(costs, steps, *seeds, nearest, distances)
+    def search(
+        seeds: np.ndarray, labels: np.ndarray, nearest: np.ndarray, distances: np.ndarray
+    ) -> _Found:
+        _spread(costs, steps, seeds.astype(np.int32), labels.astype(np.int32), nearest, distances)
         return nearest.T, distances.T
 
     def unreached(slots: int) -> np.ndarray:
         return np.full((len(costs), slots), UNREACHED, np.int32)
 
     def search_one(number: int) -> _Found:
-        chosen = numbers == number
-        seeds = np.unique(voxels[chosen])
-        usable = [each for each in history.get(number, []) if np.isin(each[0], seeds).all()]
+        is_seed = np.zeros(len(costs), bool)  # many times faster than `np.unique` and `np.isin`
+        is_seed[voxels[numbers == number]] = True
+        seeds = np.flatnonzero(is_seed)
+        usable = [each for each in history.get(number, []) if is_seed[each[0]].all()]
         distances = usable[-1][1].copy() if usable else unreached(1)
-        found = search(chosen, (distances != UNREACHED) * np.int32(number), distances)
+        nearest = (distances != UNREACHED) * np.int32(number)
+        found = search(seeds, np.full_like(seeds, number), nearest, distances)
         fewer = [each for each in usable if len(each[0]) < len(seeds)]
         history[number] = [*fewer[-_REMEMBERED:], (seeds, distances)]
         return found
 
     history = {} if earlier is None else earlier
     if n_labels > keep:
-        found = [search(slice(None), np.zeros((len(costs), keep), np.int32), unreached(keep))]
+        found = [search(voxels, numbers, np.zeros((len(costs), keep), np.int32), unreached(keep))]
     else:  # every label reaches every voxel, so each can have a core
         found = map_threads(search_one, range(1, n_labels + 1))
     nearest, distances = (
