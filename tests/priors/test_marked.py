@@ -7,11 +7,11 @@ import pytest
 from blobs import dice
 from scipy import ndimage
 
-from seedcut import random_walker
+from seedcut import graph_cut, random_walker
 from seedcut.image.coarse import Coarse
 from seedcut.image.scene import check_scene
 from seedcut.image.strokes import check_strokes
-from seedcut.priors import marked
+from seedcut.priors import appearance, marked
 from seedcut.priors.coarse_strokes import CoarseStrokes
 
 ROWS, COLUMNS = np.indices((140, 140))
@@ -73,3 +73,33 @@ def test_a_twin_that_no_stroke_touches_is_left_out():
         assert (random_walker(image, seeds).labels[twin] == 2).mean() > 0.2
     found = random_walker(image, seeds).labels == 2
     assert not found[twin].any() and dice(found, first) > 0.95
+
+
+def bar(noise):
+    """A long stroke in a thin bright object, and a dot of background to one side of it."""
+    inside = np.hypot((ROWS - 70) / 11, (COLUMNS - 70) / 50) < 1
+    seeds = np.zeros(inside.shape, int)
+    seeds[20:24, 70:74], seeds[69:72, 30:110] = 1, 2
+    return noisy(inside, noise), seeds, inside
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.25, 0.4])
+@pytest.mark.parametrize("method", [random_walker, graph_cut])
+def test_a_dot_of_background_holds_a_long_stroke_back(method, noise):
+    image, seeds, inside = bar(noise)
+    assert dice(method(image, seeds).labels == 2, inside) > 0.92
+
+
+def test_an_object_that_looks_like_the_border_is_not_painted_there():
+    # Air in a lung, and air round the body.
+    seeds = np.select([abs(RADIUS - 40) < 1, RADIUS < 3], [1, 2])
+    labels = random_walker(noisy(abs(RADIUS - 40) < 18, 0.1), seeds).labels
+    assert dice(labels == 2, RADIUS < 22) > 0.95
+
+
+def test_noise_does_not_swell_a_thin_object():
+    image, seeds, inside = bar(0.4)
+    seeds[[0, -1]] = seeds[:, [0, -1]] = 1
+    with patch.object(appearance, "_NOISY", (8, 9)):
+        without = dice(random_walker(image, seeds).labels == 2, inside)
+    assert dice(random_walker(image, seeds).labels == 2, inside) > without + 0.1

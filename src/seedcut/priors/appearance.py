@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seedcut.image.scene import Scene, sample_voxels
+from seedcut.image.scene import Scene, sample_voxels, smoothed
 from seedcut.priors.palette import Palette
 
 _BANDWIDTH = 0.04  # of the usual intensity range
 _WHITENING = 0.25  # 0.5 would give faint colour differences as much weight as brightness
 _FLOOR = 0.02
 _TAIL = 8  # the kernel is Student's: near a Gaussian, but it never underflows
+# A blur starts to count, and counts in full, where it moves the median voxel this far.
+_NOISY = (0.015, 0.035)
+_LARGEST_MOVE = 2  # times the median's, so that sharp edges stay sharp
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +39,16 @@ class Appearance:
     @classmethod
     def of(cls, scene: Scene) -> "Appearance":
         """Describe a scene by its colours, once."""
-        return scene.kept(
-            "appearance", lambda: cls.from_features(scene, _decorrelated(scene), _BANDWIDTH)
-        )
+        return scene.kept("appearance", lambda: cls._from_colours(scene, scene.channels))
+
+    @classmethod
+    def denoised(cls, scene: Scene) -> "Appearance":
+        """As `of`, but a noisy scene is blurred first, so that its looks hang together."""
+        return scene.kept("calm appearance", lambda: cls._from_colours(scene, _calmed(scene)))
+
+    @classmethod
+    def _from_colours(cls, scene: Scene, channels: np.ndarray) -> "Appearance":
+        return cls.from_features(scene, _decorrelated(scene, channels), _BANDWIDTH)
 
     @classmethod
     def from_features(
@@ -91,14 +101,23 @@ class Appearance:
         return np.log(self.densities(self.counts(voxels, numbers, n_labels, weights)) + _FLOOR)
 
 
-def _decorrelated(scene: Scene) -> np.ndarray:
+def _calmed(scene: Scene) -> np.ndarray:
+    """Blur the channels by one voxel, as far as they are noisy."""
+    change = smoothed(scene, scene.channels, 1) - scene.channels
+    sample = change.reshape(len(change), -1)[:, sample_voxels(scene.shape, scene.valid)]
+    noise = np.median(np.abs(sample))
+    share = np.float32(np.interp(noise, _NOISY, (0, 1)))
+    return scene.channels + share * change.clip(-_LARGEST_MOVE * noise, _LARGEST_MOVE * noise)
+
+
+def _decorrelated(scene: Scene, channels: np.ndarray) -> np.ndarray:
     """Turn the channels to their principal axes, and stretch the weak ones."""
-    if len(scene.channels) == 1:
-        return scene.channels
-    flat = scene.channels.reshape(len(scene.channels), -1)
+    if len(channels) == 1:
+        return channels
+    flat = channels.reshape(len(channels), -1)
     sample = flat[:, sample_voxels(scene.shape, scene.valid)]
     variances, axes = np.linalg.eigh(np.cov(sample, bias=True))
     relative = variances / (variances[-1] or 1)
     varying = np.count_nonzero(np.ptp(sample, axis=1)) or 1  # an opaque alpha channel is not
     turn = (axes * (relative + 1e-3) ** -_WHITENING / np.sqrt(varying)).T.astype(np.float32)
-    return (turn @ flat).reshape(scene.channels.shape)
+    return (turn @ flat).reshape(channels.shape)

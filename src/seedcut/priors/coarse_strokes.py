@@ -45,6 +45,14 @@ class CoarseStrokes:
         reaches = _spreads(np.unravel_index(voxels, coarse.fine_shape), steps, numbers - 1)
         return cls(coarse.blocks_of(voxels), numbers, reaches.astype(np.float32))
 
+    def extended(self, coarse: Coarse, blocks: np.ndarray, number: int) -> Self:
+        """Return these strokes, with the flat `blocks` painted `number` too."""
+        places = np.unravel_index(blocks, coarse.scene.shape)
+        reaches = self.reaches.copy()
+        reaches[number - 1] = _spreads(places, coarse.scene.spacing, np.zeros_like(blocks))[0]
+        numbers = np.pad(self.numbers, (0, len(blocks)), constant_values=number)
+        return type(self)(np.concatenate([self.blocks, blocks]), numbers, reaches)
+
     @property
     def n_labels(self) -> int:
         return len(self.reaches)

@@ -23,6 +23,7 @@ from seedcut.priors.appearance import Appearance
 from seedcut.priors.beliefs import MOST_DENSE_LABELS, Beliefs, softmax
 from seedcut.priors.coarse_strokes import SPREAD_POWER, CoarseStrokes
 from seedcut.priors.nearness import Nearness, joined, step_costs
+from seedcut.priors.surround import with_surround
 from seedcut.progress import Progress, stage
 from seedcut.solvers.geodesic import Searches
 from seedcut.solvers.walk import walk_probabilities
@@ -97,6 +98,7 @@ def coarse_beliefs(
 ) -> Beliefs:
     """Add up the evidence for each label, and return the beliefs with one value per block."""
     report, memory = stage(progress), memory or MarkedMemory()
+    seeds = with_surround(coarse, seeds)
 
     # 1. Which strokes are near, by paths that cross no edge?
     near = seeds.nearness(_edge_costs(coarse, parameters), memory.by_edges)
@@ -154,7 +156,7 @@ def _nearness_and_looks(
     coarse: Coarse, seeds: CoarseStrokes, by_edges: Nearness
 ) -> tuple[Nearness, np.ndarray]:
     """Return the labels that are near by paths of one look, and their scores so far."""
-    appearance = Appearance.of(coarse.scene)
+    appearance = Appearance.denoised(coarse.scene)
     stroke_looks = appearance.log_densities(seeds.blocks, seeds.numbers, seeds.n_labels)
     region_looks = _region_looks(appearance, by_edges, stroke_looks)
     near = seeds.nearness(_look_costs(coarse, appearance, region_looks))

@@ -1,0 +1,55 @@
+"""Finding a background that was marked with a mere dot.
+
+Nearness and the walk favour long strokes, so a long stroke in an object would take all that lies
+beyond it. A label whose look runs unbroken to the image's border counts as painted there.
+"""
+
+import numpy as np
+
+from seedcut.image.coarse import Coarse
+from seedcut.image.scene import smoothed
+from seedcut.priors.appearance import Appearance
+from seedcut.priors.coarse_strokes import CoarseStrokes
+from seedcut.priors.nearness import joined
+
+# The look must reach this share of the border, and next to none of the other labels' strokes.
+_LEAST_OF_BORDER, _MOST_OF_RIVALS = 1 / 3, 0.05
+_BLUR = 1.5  # a Gaussian width, in blocks
+_CLEAR_LEAD = 0.5  # in nats
+
+
+def with_surround(coarse: Coarse, seeds: CoarseStrokes) -> CoarseStrokes:
+    """Paint a label on the border that its look reaches, unless its strokes are the widest."""
+    scene = coarse.scene
+    border = scene.kept("border", lambda: _border_blocks(coarse))
+    if scene.boundaries is not None or not len(border):  # between membranes, looks tell nothing
+        return seeds
+    appearance = Appearance.denoised(scene)
+    looks = appearance.log_densities(seeds.blocks, seeds.numbers, seeds.n_labels)
+    seen = np.bincount(appearance.codes.reshape(-1)[border], minlength=looks.shape[1])
+    row = int(np.argmax(looks @ seen))
+    if row == seeds.reaches.argmax():
+        return seeds
+
+    lead = looks[row] - np.delete(looks, row, axis=0).max(axis=0)
+    is_alike = smoothed(scene, np.take(lead, appearance.codes), _BLUR) > _CLEAR_LEAD
+    is_own = seeds.numbers == row + 1
+    starts = seeds.blocks[is_own & is_alike.reshape(-1)[seeds.blocks]]
+    if not len(starts) or is_alike.reshape(-1)[border].mean() < _LEAST_OF_BORDER:
+        return seeds
+    is_reached = joined(is_alike, starts).reshape(-1)
+    rivals = seeds.blocks[~is_own]
+    if is_reached[border].mean() < _LEAST_OF_BORDER or is_reached[rivals].mean() > _MOST_OF_RIVALS:
+        return seeds
+    is_reached[rivals] = False
+    return seeds.extended(coarse, border[is_reached[border]], row + 1)
+
+
+def _border_blocks(coarse: Coarse) -> np.ndarray:
+    """The flat indices of the valid blocks on the image's faces. A thin axis has none."""
+    scene = coarse.scene
+    is_border = np.zeros(scene.shape, bool)
+    for axis, size in enumerate(scene.shape):
+        if size > 2:
+            is_border.swapaxes(axis, 0)[[0, -1]] = True
+    return np.flatnonzero(is_border if scene.valid is None else is_border & scene.valid)
