@@ -89,3 +89,8 @@ def test_a_project_of_format_2_opens():
     assert project.models["shape"].n_shapes == 1
     assert project.models["intensity"].label_ids.tolist() == [1, 300]
     assert Project.load(FORMAT_1).settings.guides is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_values_beyond_float32_count_as_infinite_without_a_warning():
+    assert fingerprint(np.array([[1e300, -1e300]])) == fingerprint(np.array([[np.inf, -np.inf]]))

@@ -20,7 +20,9 @@ def fingerprint(image: Any) -> str:
     digest = hashlib.sha256(str(shape).encode())
     is_small = math.prod(shape) <= _LARGEST_HASHED_WHOLE
     for box in [boxes.whole(shape)] if is_small else _scattered_patches(shape):
-        digest.update(np.ascontiguousarray(image[box], "<f4").data)
+        # Huge values become infinite. Stored fingerprints depend on that.
+        with np.errstate(over="ignore"):
+            digest.update(np.ascontiguousarray(image[box], "<f4").data)
     return digest.hexdigest()[:20]
 
 
