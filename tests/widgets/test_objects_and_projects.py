@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import pytest
 import tifffile
@@ -15,6 +16,7 @@ from real_window import numbers_in, settle
 
 from seedcut import InputError
 from seedcut.annotation.autosave import unsaved_work
+from seedcut.io import write_labels
 from seedcut.widgets.geometry import geometry_of, place
 
 IMAGE, MASKS = discs()
@@ -41,6 +43,23 @@ def panel(viewer, open_panel):
     panel = open_panel()
     panel.brushes.new_seeds()
     return panel
+
+
+@pytest.fixture
+def saved_and_opened(open_panel, tmp_path):
+    """Save a panel's project, and return the panel of another viewer that has opened it."""
+
+    def saved_and_opened(panel):
+        panel.project.save(tmp_path / "work.seedcut")
+        settle(panel)
+        other = ViewerModel()
+        other.add_image(panel.workspace.images.layer.data, name="a")
+        second = open_panel(on=other)
+        second.project.open(tmp_path / "work.seedcut")
+        settle(second)
+        return second
+
+    return saved_and_opened
 
 
 def test_reopening_keeps_the_id_and_deleting_retires_it(viewer, panel):
@@ -429,3 +448,29 @@ def test_deleted_objects_are_offered_back_until_that_is_declined(viewer, panel, 
         panel.project.discard_button.native.click()
         settle(panel)
     assert panel.project.offer.native.isHidden() and not unsaved_work(None)
+
+
+@pytest.mark.parametrize("kind", ["lazy", "displaced"])
+def test_a_project_keeps_what_was_painted_on_a_mask(viewer, panel, saved_and_opened, kind):
+    data = (dask.array if kind == "lazy" else np).ones(SHAPE, dtype=np.uint8)
+    mask = viewer.add_labels(data, name="tissue", **geometry_of(viewer.layers["a"]))
+    mask.paint((9, 9), 0)
+    mask.translate = (3 * (kind == "displaced"), 0)
+    panel.workspace.guides.mask.layer = mask
+    kept = saved_and_opened(panel).workspace.guides.mask.layer
+    assert not kept.data[9, 9] and geometry_of(kept) == geometry_of(mask)
+    np.testing.assert_array_equal(kept.data, mask.data)
+
+
+def test_a_guide_that_cannot_be_read_stops_no_save(viewer, panel, saved_and_opened, tmp_path):
+    accept(panel, CENTRES[0])
+    write_labels(tmp_path / "mask.zarr", np.ones(SHAPE, np.uint8))
+    (mask,) = viewer.open(tmp_path / "mask.zarr", plugin="napari-seedcut")
+    place(mask, geometry_of(viewer.layers["a"]))
+    panel.workspace.guides.mask.layer = mask
+    settle(panel)
+    mask.visible = False
+    (tmp_path / "mask.zarr/0/c/0/0").write_bytes(b"damaged")
+    second = saved_and_opened(panel)
+    assert second.status.value.startswith("The mask 'mask' is missing")
+    assert numbers_in(second.objects.table, "id") == [2]

@@ -8,7 +8,7 @@ import numpy as np
 
 from seedcut import boxes
 
-_LARGEST_HASHED_WHOLE = 2**24  # voxels
+LARGEST_HASHED_WHOLE = 2**24  # voxels
 _PATCHES, _PATCH_SIDE = 31, 256
 _STRIDE = 12  # its powers modulo the number of patches scatter them evenly over every axis
 _MOST_COLOURS = 4
@@ -18,7 +18,7 @@ def fingerprint(image: Any) -> str:
     """Tell images apart by shape and values, whatever kind of array holds them."""
     shape = tuple(map(int, image.shape))
     digest = hashlib.sha256(str(shape).encode())
-    is_small = math.prod(shape) <= _LARGEST_HASHED_WHOLE
+    is_small = math.prod(shape) <= LARGEST_HASHED_WHOLE
     for box in [boxes.whole(shape)] if is_small else _scattered_patches(shape):
         # Huge values become infinite. Stored fingerprints depend on that.
         with np.errstate(over="ignore"):

@@ -1,5 +1,6 @@
 """The layers that a project refers to: noting them down, and finding or opening them again."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -7,20 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from seedcut.annotation.fingerprint import fingerprint
+from seedcut.annotation.fingerprint import LARGEST_HASHED_WHOLE, fingerprint
 from seedcut.annotation.project import GuideReference, Guides, ImageReference, Project
 from seedcut.annotation.sparse_array import SparseArray
 from seedcut.errors import InputError
-from seedcut.widgets.geometry import drawn_region, finest_data, geometry_of, is_on_grid, place
+from seedcut.widgets.geometry import drawn_region, finest_data, geometry_of, grid_shape, place
 from seedcut.widgets.guide_form import GuideForm
 
 
-def referrer(layer: Any) -> Callable[[], ImageReference]:
+def referrer(
+    layer: Any, identify: Callable[[Any], str] = fingerprint
+) -> Callable[[], ImageReference]:
     """Note a layer now. The returned function reads its voxels, off the GUI thread."""
     name, data, source = layer.name, finest_data(layer), layer.source
     path = source.path and str(Path(source.path).absolute())
     return lambda: ImageReference(
-        name=name, fingerprint=fingerprint(data), path=path, reader=source.reader_plugin
+        name=name, fingerprint=identify(data), path=path, reader=source.reader_plugin
     )
 
 
@@ -59,7 +62,8 @@ def guides_referrer(form: GuideForm, image: Any) -> Callable[[], Guides]:
         region = box and [(side.start, side.stop) for side in box]
     chosen = {role: one.layer for role, one in form.maps.items() if one.layer is not None}
     notes: dict[Any, Any] = {
-        role: (referrer(one), geometry_of(one)) for role, one in chosen.items()
+        role: (referrer(one, _fingerprint_if_readable), geometry_of(one))
+        for role, one in chosen.items()
     }
     return lambda: Guides(
         region=region,
@@ -70,14 +74,32 @@ def guides_referrer(form: GuideForm, image: Any) -> Callable[[], Guides]:
     )
 
 
-def mask_to_keep(form: GuideForm, image: Any) -> Any:
-    """Return the mask if it is held in memory, where it may have been painted or computed."""
-    layer = form.mask.layer
-    if layer is None or not is_on_grid(layer, image):
+def _fingerprint_if_readable(data: Any) -> str:
+    """A guide whose file is damaged or gone must not stop the work being saved."""
+    try:
+        return fingerprint(data)
+    except Exception:  # each reader has its own errors
+        return ""
+
+
+def mask_reader(form: GuideForm, image: Any) -> Callable[[], Any]:
+    """Like `referrer`, for the voxels of the mask, which may have been painted or computed.
+
+    The function gives None for a mask that does not fit the image, or is lazy and large.
+    """
+    data = None if form.mask.layer is None else finest_data(form.mask.layer)
+    shape = grid_shape(image)
+
+    def read() -> Any:
+        if data is None or tuple(data.shape) != shape:
+            return None
+        if isinstance(data, np.ndarray | SparseArray):
+            return data
+        with suppress(Exception):  # as for its fingerprint
+            return np.asarray(data) if math.prod(shape) <= LARGEST_HASHED_WHOLE else None
         return None
-    data = finest_data(layer)
-    is_in_memory = isinstance(data, np.ndarray | SparseArray)
-    return data if is_in_memory and data.ndim == image.ndim else None  # colours are no mask
+
+    return read
 
 
 def restore_guides(project: Project, form: GuideForm, viewer: Any, folder: Path) -> str:

@@ -19,7 +19,7 @@ from seedcut.widgets.outputs import hand_over
 from seedcut.widgets.project_layers import (
     find_or_open,
     guides_referrer,
-    mask_to_keep,
+    mask_reader,
     referrer,
     restore_guides,
 )
@@ -127,7 +127,7 @@ class ProjectSection:
         images = workspace.images
         referrers = [referrer(layer) for layer in images.layers]
         refer_to_guides = guides_referrer(workspace.guides, images.layer)
-        mask, models = mask_to_keep(workspace.guides, images.layer), workspace.guides.models
+        read_mask, models = mask_reader(workspace.guides, images.layer), workspace.guides.models
         fields = {
             "shape": grid_shape(images.layer),
             "geometry": geometry_of(images.layer),
@@ -144,7 +144,7 @@ class ProjectSection:
         def gather(task: Task) -> Project:
             references = [refer() for refer in referrers]
             settings = Settings(images=references, guides=refer_to_guides(), **fields)
-            return Project(settings, read(task), objects, book, mask, models)
+            return Project(settings, read(task), objects, book, read_mask(), models)
 
         return gather
 
