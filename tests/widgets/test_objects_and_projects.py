@@ -474,3 +474,19 @@ def test_a_guide_that_cannot_be_read_stops_no_save(viewer, panel, saved_and_open
     second = saved_and_opened(panel)
     assert second.status.value.startswith("The mask 'mask' is missing")
     assert numbers_in(second.objects.table, "id") == [2]
+
+
+def test_a_map_from_the_images_file_adds_no_channels(viewer, open_panel, tmp_path):
+    path = tmp_path / "a.ome.tif"
+    tifffile.imwrite(path, np.stack([IMAGE, IMAGE[::-1]]), metadata={"axes": "CYX"})
+    image, walls = viewer.open(path, plugin="napari-seedcut")
+    panel = open_panel()
+    images, guides = panel.workspace.images, panel.workspace.guides
+    images.image.layer = image
+    images.channels.layers, guides.boundaries.layer = [], walls
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    viewer.layers.remove(walls)
+    panel.project.open(tmp_path / "work.seedcut")
+    settle(panel)
+    assert images.layers == [image] and guides.count == 1

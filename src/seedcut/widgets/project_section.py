@@ -160,10 +160,10 @@ class ProjectSection:
         for layer in layers:
             place(layer, settings.geometry.model_dump())
         workspace.images.image.layer = layers[0]
-        workspace.images.channels.layers = layers[1:]
         workspace.images.time_axis = settings.time_axis
         workspace.background.value = settings.background
         self._running.announce(restore_guides(project, workspace.guides, workspace.viewer, folder))
+        workspace.images.channels.layers = layers[1:]  # opening a guide's file may have added some
         if workspace.objects_layer is not None:
             hand_over(workspace.objects_layer)
         workspace.add_objects_layer(project.objects, project.book)
