@@ -490,3 +490,13 @@ def test_a_map_from_the_images_file_adds_no_channels(viewer, open_panel, tmp_pat
     panel.project.open(tmp_path / "work.seedcut")
     settle(panel)
     assert images.layers == [image] and guides.count == 1
+
+
+def test_an_open_axis_of_the_region_comes_back_open(viewer, film, saved_and_opened):
+    panel, _ = film
+    guides = panel.workspace.guides
+    guides.draw_button.native.click()
+    guides.region.layer.add_rectangles(np.array([(2, 9, 9), (2, 9, 50), (2, 45, 50), (2, 45, 9)]))
+    second = saved_and_opened(panel).workspace
+    assert second.job().region == np.s_[0:5, 9:46, 9:51]
+    assert len(second.guides.region.layer.data) == 1

@@ -17,6 +17,7 @@ from seedcut.widgets.geometry import (
     drawn_region,
     finest_data,
     geometry_of,
+    grid_shape,
     is_on_grid,
 )
 from seedcut.widgets.image_form import ImageForm, is_users_image
@@ -130,13 +131,18 @@ class GuideForm:
         }
 
     def show_region(self, box: Box | None) -> None:
-        """Draw a box in a new layer, as a rectangle on its first slice and one on its last."""
+        """Draw a box in a new layer, as a rectangle on its first slice and one on its last.
+
+        An axis that it spans in full is left open, so that one rectangle may do.
+        """
         self.region.layer = None
         if box is not None:
             starts, stops = boxes.corners(box)
             (top, left), (bottom, right) = starts[-2:], stops[-2:] - 1
             corners = [(top, left), (top, right), (bottom, right), (bottom, left)]
-            planes = sorted({tuple(starts[:-2]), tuple(stops[:-2] - 1)})
+            is_open = (starts == 0) & (stops == grid_shape(self._images.layer))
+            lasts = np.where(is_open, 0, stops - 1)
+            planes = sorted({tuple(starts[:-2]), tuple(lasts[:-2])})
             self._add_region([np.array([(*at, *xy) for xy in corners], float) for at in planes])
 
     def use_intensities(self, model: Any) -> None:
