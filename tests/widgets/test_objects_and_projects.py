@@ -500,3 +500,14 @@ def test_an_open_axis_of_the_region_comes_back_open(viewer, film, saved_and_open
     second = saved_and_opened(panel).workspace
     assert second.job().region == np.s_[0:5, 9:46, 9:51]
     assert len(second.guides.region.layer.data) == 1
+
+
+def test_the_region_and_the_mask_follow_the_images_geometry(viewer, panel):
+    guides, image = panel.workspace.guides, viewer.layers["a"]
+    guides.show_region(np.s_[20:60, 44:90])
+    guides.mask.layer = viewer.add_labels(np.ones(SHAPE, np.uint8), **geometry_of(image))
+    image.scale, image.translate = (3, 3), (5, 0)
+    assert panel.workspace.job().region == np.s_[20:60, 44:90]
+    guides.mask.layer.translate = (40, 40)
+    image.scale = (1, 1)
+    assert list(guides.mask.layer.scale) == [3, 3]

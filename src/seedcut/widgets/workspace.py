@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from magicgui import widgets
-from napari.layers import Labels, Points
+from napari.layers import Labels, Points, Shapes
 from psygnal import Signal
 
 from seedcut.annotation.job import Job
@@ -86,7 +86,7 @@ class Workspace:
         self.objects: list[Measured] = []
         self.objects_layer: Any = None
         self._seeds: Seeds | None = None
-        self._seeds_follow = False
+        self._followers: list[Any] = []
         self._watched = panel.new_connections()
         self._strokes_reader, self._objects_reader = panel.new_runner(), panel.new_runner()
         # Some of napari's events come before the write that they announce.
@@ -187,6 +187,8 @@ class Workspace:
         self._place_outputs()
         self._note_alignment()
         self._watched.add(geometry_events(self.images.layer), self._follow_image)
+        for layer in self._drawn_layers():
+            self._watched.add(geometry_events(layer), self._note_alignment)
         for layer in self.images.layers:
             self._watched.add(geometry_events(layer), self.moved.emit)
         guides = [one.layer for one in self.guides.choices if one.layer is not None]
@@ -198,7 +200,6 @@ class Workspace:
             layer = self._seeds.layer
             self._watched.add(self._seeds.edit_events(), self._strokes_touched)
             self._watched.add(geometry_events(layer), self._read_strokes_soon)
-            self._watched.add(geometry_events(layer), self._note_alignment)
             # An edit from code shows only as `set_data`, which every slider sends too.
             if isinstance(layer, Labels) and isinstance(layer.data, np.ndarray | SparseArray):
                 self._watched.add([layer.events.set_data], self._read_strokes_soon)
@@ -209,16 +210,21 @@ class Workspace:
         if (layer := self.objects_layer) is not None:
             self._watched.add([layer.events.paint, layer.events.data], self._objects_touched)
 
+    def _drawn_layers(self) -> list[Any]:
+        """Return the chosen layers that the user draws on the image."""
+        chosen = (one.layer for one in (self.seeds_choice, self.guides.region, self.guides.mask))
+        return [layer for layer in chosen if isinstance(layer, Labels | Points | Shapes)]
+
     def _note_alignment(self) -> None:
-        """Once the image has moved, it is too late to ask whether the seeds lay on it."""
-        image, seeds = self.images.layer, self.seeds_choice.layer
-        self._seeds_follow = (
-            seeds is not None and seeds.ndim == image.ndim and is_aligned(seeds, image)
-        )
+        """Once the image has moved, it is too late to ask what lay on it."""
+        image = self.images.layer
+        self._followers = [
+            one for one in self._drawn_layers() if one.ndim == image.ndim and is_aligned(one, image)
+        ]
 
     def _follow_image(self) -> None:
-        if self._seeds_follow:
-            place(self.seeds_choice.layer, geometry_of(self.images.layer))
+        for layer in self._followers:
+            place(layer, geometry_of(self.images.layer))
         self._note_alignment()
         self._place_outputs()
 
