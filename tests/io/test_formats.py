@@ -235,3 +235,8 @@ def test_a_picture_that_would_lose_labels_is_refused(tmp_path, name, labels):
     with pytest.raises(InputError, match="cannot hold"):
         write_labels(tmp_path / name, labels)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_refused_jpeg_is_blamed_on_the_format(tmp_path):
+    with pytest.raises(InputError, match="JPEG blurs them: write PNG"):
+        write_labels(tmp_path / "a.jpg", LABELS[0])

@@ -88,8 +88,10 @@ def check_format_holds(path: PathLike, geometry: Geometry, shape: tuple[int, ...
     axes, suffix = geometry.axes, known_suffix(path)
     if suffix != ".npy" and (UNNAMED in axes or not {*"yx"} <= {*axes}):
         raise InputError(f"Only .npy can hold an array with the axes {axes}, not {path}.")
+    if suffix in (".jpg", ".jpeg"):
+        raise InputError(f"{path} cannot hold exact values, as JPEG blurs them: write PNG or TIFF.")
     is_stack = any(size > 1 for axis, size in zip(axes, shape, strict=True) if axis in "tz")
-    if suffix in (".jpg", ".jpeg") or (suffix == ".png" and is_stack):
+    if suffix == ".png" and is_stack:
         raise InputError(
             f"{path} cannot hold values of shape {shape} exactly: "
             "write TIFF, OME-Zarr, NIfTI or NRRD."
