@@ -2,6 +2,7 @@
 
 import sys
 
+import dask.array
 import numpy as np
 import pytest
 
@@ -26,3 +27,10 @@ def test_a_private_file_stays_private(tmp_path):
     (path := tmp_path / "a.tif").touch(0o600)
     write_labels(path, OLD)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.nii.gz", "a.zarr"])
+def test_a_lazy_result_is_not_sent_to_a_clusters_workers(tmp_path, name):
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("the default scheduler ran")):
+        write_labels(tmp_path / name, dask.array.from_array(OLD, 50))
+    np.testing.assert_array_equal(np.squeeze(read_labels(tmp_path / name).data), OLD)

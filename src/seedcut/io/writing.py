@@ -76,7 +76,10 @@ def write_image(path: PathLike, image: Raster) -> None:
     if not isinstance(image.data, np.ndarray):
         import dask.array
 
-        image = replace(image, data=dask.array.asarray(image.data))
+        lazy = dask.array.asarray(image.data)
+        # A lazy result's blocks lie on this machine, where a cluster's workers may not see them.
+        streams = str(known_suffix(path)).endswith(".zarr")
+        image = replace(image, data=lazy if streams else lazy.compute(scheduler="threads"))
     if image.data.dtype == bool:
         image = replace(image, data=image.data.astype(np.uint8))
     with replacing(path) as draft:
