@@ -16,7 +16,9 @@ from real_window import numbers_in, settle
 
 from seedcut import InputError
 from seedcut.annotation.autosave import unsaved_work
-from seedcut.io import write_labels
+from seedcut.annotation.fingerprint import fingerprint
+from seedcut.annotation.project import Project
+from seedcut.io import Geometry, Raster, write_image, write_labels
 from seedcut.widgets.geometry import geometry_of, place
 
 IMAGE, MASKS = discs()
@@ -511,3 +513,18 @@ def test_the_region_and_the_mask_follow_the_images_geometry(viewer, panel):
     guides.mask.layer.translate = (40, 40)
     image.scale = (1, 1)
     assert list(guides.mask.layer.scale) == [3, 3]
+
+
+def test_work_is_saved_while_its_image_cannot_be_read(viewer, open_panel, tmp_path):
+    write_image(tmp_path / "a.zarr", Raster(IMAGE, Geometry.of("yx")))
+    (image,) = viewer.open(tmp_path / "a.zarr", plugin="napari-seedcut")
+    panel = open_panel()
+    panel.brushes.new_seeds()
+    accept(panel, CENTRES[0])
+    image.visible = False
+    (tmp_path / "a.zarr/0/c/0/0").write_bytes(b"damaged")
+    panel.project.save(tmp_path / "work.seedcut")
+    settle(panel)
+    project = Project.load(tmp_path / "work.seedcut")
+    assert project.settings.images[0].fingerprint == fingerprint(IMAGE)
+    assert np.asarray(project.objects)[CENTRES[0]] == 2

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,16 +16,28 @@ from seedcut.errors import InputError
 from seedcut.widgets.geometry import drawn_region, finest_data, geometry_of, grid_shape, place
 from seedcut.widgets.guide_form import GuideForm
 
+_last_fingerprints: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
-def referrer(
-    layer: Any, identify: Callable[[Any], str] = fingerprint
-) -> Callable[[], ImageReference]:
-    """Note a layer now. The returned function reads its voxels, off the GUI thread."""
+
+def referrer(layer: Any, *, is_needed: bool = True) -> Callable[[], ImageReference]:
+    """Note a layer now. The returned function reads its voxels, off the GUI thread.
+
+    A file that is damaged or gone must not stop the work being saved, so the layer then keeps its
+    last fingerprint, or has none if it is not needed.
+    """
     name, data, source = layer.name, finest_data(layer), layer.source
     path = source.path and str(Path(source.path).absolute())
-    return lambda: ImageReference(
-        name=name, fingerprint=identify(data), path=path, reader=source.reader_plugin
-    )
+
+    def refer() -> ImageReference:
+        try:
+            _last_fingerprints[layer] = fingerprint(data)
+        except Exception:  # each reader has its own errors
+            if is_needed and layer not in _last_fingerprints:
+                raise
+        known = _last_fingerprints.get(layer, "")
+        return ImageReference(name=name, fingerprint=known, path=path, reader=source.reader_plugin)
+
+    return refer
 
 
 def find_or_open(
@@ -62,8 +75,7 @@ def guides_referrer(form: GuideForm, image: Any) -> Callable[[], Guides]:
         region = box and [(side.start, side.stop) for side in box]
     chosen = {role: one.layer for role, one in form.maps.items() if one.layer is not None}
     notes: dict[Any, Any] = {
-        role: (referrer(one, _fingerprint_if_readable), geometry_of(one))
-        for role, one in chosen.items()
+        role: (referrer(one, is_needed=False), geometry_of(one)) for role, one in chosen.items()
     }
     return lambda: Guides(
         region=region,
@@ -72,14 +84,6 @@ def guides_referrer(form: GuideForm, image: Any) -> Callable[[], Guides]:
             for role, (refer, geometry) in notes.items()
         },
     )
-
-
-def _fingerprint_if_readable(data: Any) -> str:
-    """A guide whose file is damaged or gone must not stop the work being saved."""
-    try:
-        return fingerprint(data)
-    except Exception:  # each reader has its own errors
-        return ""
 
 
 def mask_reader(form: GuideForm, image: Any) -> Callable[[], Any]:

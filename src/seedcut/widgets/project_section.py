@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from seedcut.annotation.autosave import autosave, new_autosave_path, unsaved_work
-from seedcut.annotation.fingerprint import fingerprint
 from seedcut.annotation.marks import Marks
 from seedcut.annotation.objects import StrokeBook
 from seedcut.annotation.project import SUFFIX, ImageReference, Project, Settings
 from seedcut.errors import InputError
 from seedcut.widgets.brushes import Brushes
 from seedcut.widgets.controls import ask_to_confirm, ask_to_open, ask_to_save, column, row, sentence
-from seedcut.widgets.geometry import data_on_grid, finest_data, geometry_of, grid_shape, place
+from seedcut.widgets.geometry import data_on_grid, geometry_of, grid_shape, place
 from seedcut.widgets.image_form import is_users_image
 from seedcut.widgets.outputs import hand_over
 from seedcut.widgets.project_layers import (
@@ -76,11 +75,11 @@ class ProjectSection:
     def look_for_unsaved_work(self) -> None:
         workspace = self._workspace
         image = workspace.images.image.layer
-        data = None if image is None else finest_data(image)
+        refer = None if image is None else referrer(image)
         own = workspace.book.autosave_path
 
         def look(task: Task) -> Path | None:
-            paths = unsaved_work(None if data is None else fingerprint(data))
+            paths = unsaved_work(None if refer is None else refer().fingerprint)
             return next((path for path in paths if path != own), None)
 
         self._offer(None)
