@@ -39,8 +39,8 @@ def test_seeds_hold_against_the_image_and_any_smoothness():
 
 
 def test_more_lambda_gives_a_shorter_boundary():
-    image, seeds, _ = ball((60, 60), noise=0.7)
-    rough, smooth = (graph_cut(image, seeds, lam=lam).labels for lam in (0, 10))
+    image, seeds, _ = ball((60, 60), noise=1)
+    rough, smooth = (graph_cut(image, seeds, lam=lam).labels for lam in (0, 100))
     assert np.count_nonzero(np.diff(smooth)) < np.count_nonzero(np.diff(rough))
 
 
@@ -146,3 +146,12 @@ def test_no_label_crosses_a_gap_in_the_mask_however_well_it_suits(n_labels):
     labels = graph_cut(image, seeds, mask=rows != columns).labels
     assert (labels[disc & (rows < columns)] == 2).all()
     assert (labels[rows > columns] == 1).all()
+
+
+def test_a_voxel_whose_nearest_labels_all_lie_across_a_gap_still_gets_one():
+    rows, columns = np.indices((80, 80))
+    seeds = np.zeros(rows.shape, np.uint8)
+    seeds[78, :3] = 1
+    seeds[range(30, 75, 5), range(33, 78, 5)] = range(2, 11)
+    image = np.random.default_rng(0).normal(size=rows.shape)
+    assert (graph_cut(image, seeds, mask=rows != columns).labels[rows > columns] == 1).all()

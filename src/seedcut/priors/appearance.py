@@ -12,8 +12,8 @@ _WHITENING = 0.25  # 0.5 would give faint colour differences as much weight as b
 _FLOOR = 0.02
 _TAIL = 8  # the kernel is Student's: near a Gaussian, but it never underflows
 # A blur starts to count, and counts in full, where it moves the median voxel this far.
-_NOISY = (0.015, 0.035)
-_LARGEST_MOVE = 2  # times the median's, so that sharp edges stay sharp
+_NOISY = (0.035, 0.06)
+_LARGEST_MOVE = 3  # times the median's, so that sharp edges stay sharp
 
 
 @dataclass(frozen=True, eq=False)

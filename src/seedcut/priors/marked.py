@@ -291,10 +291,16 @@ def keep_within_reach(beliefs: Beliefs, scene: Scene, strokes: Strokes) -> None:
     valid = scene.valid
     parts, n_parts = scene.kept("mask parts", lambda: ndimage.label(valid))
     stroked, rows = np.unique(parts.reshape(-1)[strokes.voxels], return_inverse=True)
-    holds = np.zeros((strokes.n_labels + 1, len(stroked) + 1), bool)
-    holds[strokes.voxel_numbers, rows + 1] = True
+    painted = np.zeros((strokes.n_labels + 1, len(stroked) + 1), np.int32)
+    np.add.at(painted, (strokes.voxel_numbers, rows + 1), 1)
+    holds = painted > 0
     columns = np.zeros(n_parts + 1, np.int32)
     columns[stroked] = np.arange(1, len(stroked) + 1)
     column = columns[parts]
     for row, share in enumerate(beliefs.shares):
         share *= holds[row + 1 if beliefs.numbers is None else beliefs.numbers[row], column]
+    # All of a voxel's few listed labels may lie across a gap. It takes its part's most painted one.
+    if beliefs.numbers is not None:
+        is_left = (column > 0) & ~beliefs.shares.any(axis=0)
+        beliefs.numbers[0][is_left] = painted.argmax(axis=0)[column[is_left]]
+        beliefs.shares[0][is_left] = 1
