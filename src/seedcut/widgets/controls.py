@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QIcon
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QComboBox, QFileDialog, QLabel, QMessageBox, QSizePolicy
 from superqt import QCollapsible
 
@@ -40,8 +39,7 @@ def heading(text: str) -> Any:
 def folded(title: str, *parts: Any) -> Any:
     """Put controls behind a heading that opens on a click, and that `retitle` changes."""
     holder, fold = column(), QCollapsible(f"▶ {title}")
-    fold.setCollapsedIcon(QIcon())  # its icons are black on napari's dark theme
-    fold.setExpandedIcon(QIcon())
+    fold.toggleButton().setIconSize(QSize(0, 0))  # its icons are black on napari's dark theme
     fold.toggled.connect(lambda is_open: fold.setText(("▼" if is_open else "▶") + fold.text()[1:]))
     holder.retitle = lambda text: fold.setText(fold.text()[:2] + text)
     holder.content, holder.fold = column(*parts), fold
