@@ -1,4 +1,4 @@
-"""The widget tests need Qt, whose system libraries a bare machine may lack."""
+"""Some tests need Qt's system libraries or PyMaxflow, which a machine may lack."""
 
 import os
 import sys
@@ -16,6 +16,17 @@ except ImportError:
         return "Qt cannot be loaded here, so the panels' tests are left out."
 else:
     pytest_plugins = ["pytestqt.plugin"]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """PyMaxflow is installed only where it has wheels. Elsewhere, skip what cuts a mesh."""
+    try:
+        return (yield)
+    except ImportError as error:
+        if "needs PyMaxflow" in str(error):
+            pytest.skip("PyMaxflow is not installed.")
+        raise
 
 
 @pytest.fixture(scope="session")

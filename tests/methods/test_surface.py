@@ -9,8 +9,6 @@ from seedcut import InputError, segment_surface
 
 @pytest.fixture(params=["walk", "cut"])
 def method(request):
-    if request.param == "cut":
-        pytest.importorskip("maxflow")
     return request.param
 
 

@@ -78,7 +78,6 @@ def test_unseeded_components_stay_zero_unless_a_prior_decides():
 
 @pytest.mark.parametrize("shape", [(1,), (40,), (20, 30), (7, 8, 9)])
 def test_a_lattice_as_a_matrix_gives_the_same_cut(shape):
-    pytest.importorskip("maxflow")
     rng = np.random.default_rng(0)
     weights = [np.floor(3 * each) for each in random_weights(rng, shape)]  # many ties
     cost = rng.choice([-np.inf, -2, -1, 0, 1, 2, np.inf], shape)

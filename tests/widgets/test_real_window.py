@@ -168,6 +168,7 @@ def test_the_demo_outlines_three_coins(window):
 def test_two_clicks_split_a_surface_at_its_neck(window):
     from skimage.measure import marching_cubes
 
+    pytest.importorskip("maxflow")
     z, y, x = np.indices((30, 30, 50))
     nearest = np.minimum(
         np.hypot(x - 15, np.hypot(y - 15, z - 15)), np.hypot(x - 33, np.hypot(y - 15, z - 15))

@@ -87,7 +87,9 @@ def spacing_of(layer: Any, time_axis: int | None = None) -> tuple[tuple[float, .
     """Return each axis's voxel size, in the unit of the last spatial axis, and that unit."""
     unit = [unit for axis, unit in enumerate(layer.units) if axis != time_axis][-1]
     steps = np.linalg.norm(physical_positions(layer, np.eye(layer.ndim), unit), axis=1)
-    return tuple(steps.tolist()), "px" if str(unit) == "pixel" else f"{unit:~P}"
+    # Versions of pint differ in this letter, and a CSV file's header should not.
+    symbol = f"{unit:~P}".replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}")
+    return tuple(steps.tolist()), "px" if str(unit) == "pixel" else symbol
 
 
 def picture_of(images: Sequence[Any], time_axis: int | None) -> Picture:
