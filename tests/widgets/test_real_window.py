@@ -4,6 +4,7 @@ import threading
 
 import napari
 import numpy as np
+import pytest
 from blobs import CENTRES, ball, dice, discs, strokes_round
 from qtpy.QtCore import QPointF
 from real_window import (
