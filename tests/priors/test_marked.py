@@ -11,7 +11,7 @@ from seedcut import graph_cut, random_walker
 from seedcut.image.coarse import Coarse
 from seedcut.image.scene import check_scene
 from seedcut.image.strokes import check_strokes
-from seedcut.priors import appearance, marked
+from seedcut.priors import appearance, marked, surround
 from seedcut.priors.coarse_strokes import CoarseStrokes
 
 ROWS, COLUMNS = np.indices((140, 140))
@@ -103,3 +103,17 @@ def test_noise_does_not_swell_a_thin_object():
     with patch.object(appearance, "_NOISY", (8, 9)):
         without = dice(random_walker(image, seeds).labels == 2, inside)
     assert dice(random_walker(image, seeds).labels == 2, inside) > without + 0.1
+
+
+def test_a_ringed_object_is_not_the_background_although_its_look_leaks_round_the_ring():
+    # A duct through a slab joins the air on both sides; the ring is painted in the slab.
+    z, y, x = np.indices((40, 40, 40))
+    radius = np.hypot(y - 20, x - 20)
+    image = noisy((abs(z - 20) < 8) & (radius > 5), 0.05)
+    seeds = np.select([abs(radius - 12) < 1, radius < 2], [1, 2]) * (z == 20)
+    scene = check_scene(image)
+    strokes, coarse = check_strokes(seeds, scene), Coarse.of(scene, (1, 1, 1))
+    seen = CoarseStrokes.of(coarse, scene.steps, strokes.voxels, strokes.voxel_numbers)
+    assert surround.with_surround(coarse, seen) is seen
+    with patch.object(surround, "_is_a_dot_outside", return_value=True):
+        assert surround.with_surround(coarse, seen) is not seen

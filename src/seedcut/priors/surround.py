@@ -16,10 +16,12 @@ from seedcut.priors.nearness import joined
 _LEAST_OF_BORDER, _MOST_OF_RIVALS = 1 / 3, 0.05
 _BLUR = 1.5  # a Gaussian width, in blocks
 _CLEAR_LEAD = 0.5  # in nats
+_LARGEST_DOT = 0.5  # of the widest label's spread
+_OUTSIDE = 1.5  # standard deviations of the widest label's strokes; a ring lies at √2
 
 
 def with_surround(coarse: Coarse, seeds: CoarseStrokes) -> CoarseStrokes:
-    """Paint a label on the border that its look reaches, unless its strokes are the widest."""
+    """Paint a dot's label on the part of the border that its look reaches, if that is much."""
     scene = coarse.scene
     border = scene.kept("border", lambda: _border_blocks(coarse))
     if scene.boundaries is not None or not len(border):  # between membranes, looks tell nothing
@@ -28,7 +30,7 @@ def with_surround(coarse: Coarse, seeds: CoarseStrokes) -> CoarseStrokes:
     looks = appearance.log_densities(seeds.blocks, seeds.numbers, seeds.n_labels)
     seen = np.bincount(appearance.codes.reshape(-1)[border], minlength=looks.shape[1])
     row = int(np.argmax(looks @ seen))
-    if row == seeds.reaches.argmax():
+    if not _is_a_dot_outside(seeds, row, scene.shape):
         return seeds
 
     lead = looks[row] - np.delete(looks, row, axis=0).max(axis=0)
@@ -43,6 +45,20 @@ def with_surround(coarse: Coarse, seeds: CoarseStrokes) -> CoarseStrokes:
         return seeds
     is_reached[rivals] = False
     return seeds.extended(coarse, border[is_reached[border]], row + 1)
+
+
+def _is_a_dot_outside(seeds: CoarseStrokes, row: int, shape: tuple[int, ...]) -> bool:
+    """Whether a label's strokes are small beside the widest label's, and not ringed by them."""
+    widest = seeds.reaches.argmax()
+    if seeds.reaches[row] > _LARGEST_DOT * seeds.reaches[widest]:
+        return False
+    own, wide = (
+        np.array(np.unravel_index(seeds.blocks[seeds.numbers == each + 1], shape))
+        for each in (row, widest)
+    )
+    away = own.mean(axis=1) - wide.mean(axis=1)
+    covariance = np.cov(wide, bias=True) + np.eye(len(shape))
+    return bool(away @ np.linalg.solve(covariance, away) > _OUTSIDE**2)
 
 
 def _border_blocks(coarse: Coarse) -> np.ndarray:
