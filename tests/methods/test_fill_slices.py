@@ -123,3 +123,14 @@ def test_irregular_slices_find_the_objects_ends(drawn):
     filled = fill_slices(imaged(truth, 0.15), labels).labels
     assert agreement(filled, truth) > 0.97
     assert np.count_nonzero(filled[38:]) < 10
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize("columns", [slice(15, 16), slice(5, 25)])
+def test_a_straight_object_one_voxel_thin_is_filled(columns, axis):
+    truth = np.zeros((31, 30, 30), np.uint8)
+    truth[:, 15, columns] = 1
+    labels = truth * (np.arange(31) % 5 == 0)[:, None, None]
+    image = np.random.default_rng(0).normal(truth, 0.1)
+    image, labels, truth = (np.moveaxis(each, 0, axis) for each in (image, labels, truth))
+    np.testing.assert_array_equal(fill_slices(image, labels).labels, truth)

@@ -6,6 +6,8 @@ from seedcut.errors import InputError
 
 # A drawn slice shows its faces along its own axis; a slice that crosses it shows only a line.
 _FLATNESS = 1.5
+# The faces of the first and last slice are not exposed, so a tie is never exact.
+_TIED = 1.3
 
 
 def find_labelled_slices(is_labelled: np.ndarray, axis: int | None) -> dict[int, np.ndarray]:
@@ -28,9 +30,16 @@ def find_labelled_slices(is_labelled: np.ndarray, axis: int | None) -> dict[int,
         is_drawn.append(faces[along] > _FLATNESS * across + 4)
         is_covered |= is_drawn[along][place]
     # What shows no axis (a speck, the middle of three adjacent slices) follows the majority.
-    main = int(np.argmax([each.sum() for each in exposed]))
+    main = _main_axis(places, [int(each.sum()) for each in exposed])
     is_drawn[main][places[main][~is_covered]] = True
     return {along: np.flatnonzero(drawn) for along, drawn in enumerate(is_drawn) if drawn.any()}
+
+
+def _main_axis(places: tuple[np.ndarray, ...], faces: list[int]) -> int:
+    """The axis with most exposed faces. Straight lines tie, and then gaps between slices decide."""
+    tied = [axis for axis, count in enumerate(faces) if count * _TIED >= max(faces)]
+    gaps = {axis: np.count_nonzero(np.diff(np.unique(places[axis])) > 1) for axis in tied}
+    return max(tied, key=lambda axis: (gaps[axis], faces[axis]))
 
 
 def _exposed_faces(
