@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class Coarse:
         """In units of the fine scene's `steps`, over the axes that are longer than one voxel."""
         sized = zip(self.scene.spacing, self.fine_shape, strict=True)
         return math.prod(length for length, size in sized if size > 1)
+
+    @cached_property
+    def faces(self) -> np.ndarray:
+        """The flat indices of the blocks on each face in turn. A thin axis has no faces."""
+        shape = self.scene.shape
+        blocks = np.arange(math.prod(shape)).reshape(shape)
+        faces = [blocks.take([0, -1], axis).ravel() for axis, size in enumerate(shape) if size > 2]
+        return np.concatenate([np.empty(0, int), *faces])
 
     def blocks_of(self, voxels: np.ndarray) -> np.ndarray:
         """The flat index of the block that holds each flat fine voxel."""

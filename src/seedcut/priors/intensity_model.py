@@ -58,7 +58,7 @@ class IntensityModel:
                 f"An intensity model needs one label image per image, and at least one; got "
                 f"{len(image_list)} images and {len(label_list)} label images."
             )
-        samples, ids, seen, surveys = [], [], [], []
+        samples, ids, ranks, surveys = [], [], [], []
         for image, labelled in zip(image_list, label_list, strict=True):
             scene = check_scene(image, channel_axis=channel_axis)
             numbers, own_ids, voxels = number_labels(
@@ -66,7 +66,7 @@ class IntensityModel:
             )
             samples.append(_values_at(scene, voxels))
             ids.append(own_ids.astype(np.uint64))
-            seen.append(numbers.reshape(-1)[voxels] - 1)
+            ranks.append(numbers.reshape(-1)[voxels] - 1)
             surveys.append(_values_at(scene, sample_voxels(scene.shape, scene.valid)))
         if len({len(sample) for sample in samples}) > 1:
             raise InputError("The images do not all have the same number of channels.")
@@ -76,8 +76,8 @@ class IntensityModel:
                 "An intensity model needs at least two labels: 0 means unlabelled, so give the "
                 "background a label too."
             )
-        pairs = zip(ids, seen, strict=True)
-        rows = np.concatenate([np.searchsorted(label_ids, own)[ranks] for own, ranks in pairs])
+        pairs = zip(ids, ranks, strict=True)
+        rows = np.concatenate([np.searchsorted(label_ids, own)[rank] for own, rank in pairs])
         label_ids = label_ids.astype(np.min_scalar_type(label_ids[-1]))
         return cls._from_samples(np.hstack(samples), rows, label_ids, np.hstack(surveys))
 

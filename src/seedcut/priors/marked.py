@@ -112,7 +112,7 @@ def coarse_beliefs(
     report(0.6)
 
     # 3. The most widely spread strokes are the background's, which lies far from every stroke.
-    claims = _background_claims(seeds.reaches, near.numbers, scores)
+    claims = _background_claims(coarse, seeds.reaches, near.numbers, scores)
     remoteness = _remoteness(coarse, seeds, memory)
     scores += (WEIGHTS["far background"] * claims)[near.numbers - 1] * remoteness
 
@@ -191,22 +191,23 @@ def _region_looks(
     return appearance.log_densities(slice(None), listed, len(stroke_looks), guess**2)
 
 
-def _background_claims(reaches: np.ndarray, numbers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _background_claims(
+    coarse: Coarse, reaches: np.ndarray, numbers: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
     """How likely each label is to be the background, from the spread of its strokes.
 
     A long stroke in an object beside a dot of background would mislead, so this counts only as far
     as the label with the widest strokes also scores best along the image's border.
     """
 
-    def leaders(part: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        rows = part(scores).argmax(axis=0, keepdims=True)
-        found = np.take_along_axis(part(numbers), rows, axis=0)
+    def leaders(blocks: np.ndarray | slice) -> np.ndarray:
+        own_scores, listed = (each.reshape(len(each), -1)[:, blocks] for each in (scores, numbers))
+        found = np.take_along_axis(listed, own_scores.argmax(axis=0, keepdims=True), axis=0)
         return found[found > 0]
 
-    long_axes = [axis for axis in range(1, scores.ndim) if scores.shape[axis] > 2]
-    faces = [leaders(partial(np.take, indices=[0, -1], axis=axis)) for axis in long_axes]
-    # A mask may keep off the border.
-    border = np.concatenate(faces) if any(map(len, faces)) else leaders(np.asarray)
+    border = leaders(coarse.faces)
+    if not len(border):  # a mask may keep off it
+        border = leaders(slice(None))
     share = np.mean(border == reaches.argmax() + 1)
     trust = np.float32(np.interp(share, _BORDER_SHARES, (0, 1)))
     return softmax(trust * SPREAD_POWER * np.log(reaches))

@@ -62,10 +62,6 @@ def _is_a_dot_outside(seeds: CoarseStrokes, row: int, shape: tuple[int, ...]) ->
 
 
 def _border_blocks(coarse: Coarse) -> np.ndarray:
-    """The flat indices of the valid blocks on the image's faces. A thin axis has none."""
-    scene = coarse.scene
-    is_border = np.zeros(scene.shape, bool)
-    for axis, size in enumerate(scene.shape):
-        if size > 2:
-            is_border.swapaxes(axis, 0)[[0, -1]] = True
-    return np.flatnonzero(is_border if scene.valid is None else is_border & scene.valid)
+    """The flat indices of the valid blocks on the image's faces, each once."""
+    border, valid = np.unique(coarse.faces), coarse.scene.valid
+    return border if valid is None else border[valid.reshape(-1)[border]]
