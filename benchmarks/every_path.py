@@ -8,6 +8,8 @@ import math
 import sys
 import tempfile
 from functools import cache, partial
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -73,9 +75,12 @@ def slices_of(voxels, objects=1):
     return image, labels
 
 
+def shape_masks(voxels):
+    return [scene(voxels // 5, (1, 1, 1 + k / 10))[2] > 1 for k in range(5)]
+
+
 def shape_model(voxels):
-    masks = [scene(voxels // 5, (1, 1, 1 + k / 10))[2] > 1 for k in range(5)]
-    return partial(seedcut.ShapeModel.fit, masks)
+    return partial(seedcut.ShapeModel.fit, shape_masks(voxels))
 
 
 def with_shape(method, voxels):
@@ -103,33 +108,70 @@ def reading(ending, voxels):
     return lambda: np.array(io.read_image(path).data)
 
 
-def command(name, arrays):
-    paths = saved(*arrays, ".ome.tif")
-    return lambda: command_line([name, *paths, "-o", f"{next(NAMES)}.ome.tif"])
+def command(name, arrays, *options, output=".ome.tif"):
+    return running(name, *saved(*arrays, ".ome.tif"), *options, output=output)
 
 
-def panel(voxels):
-    """From new strokes on a new image to the result's layer, without drawing it."""
+def running(*words, output):
+    def run():
+        assert command_line([*words, "-o", f"{next(NAMES)}{output}"]) == 0
+
+    return run
+
+
+def training_command(voxels):
+    paths = [saved(mask, mask, ".ome.tif")[1] for mask in shape_masks(voxels)]
+    return running("train-shape", *paths, output=".model")
+
+
+def panel(module, kind, image, labels, start, is_done):
+    """From new layers and a new panel to the result, without drawing it."""
     from napari.components import ViewerModel
     from napari.qt import get_qapp
     from real_window import settle
 
-    from seedcut.widgets.segment_panel import SegmentPanel
-
     get_qapp()
-    image, seeds, _ = scene(voxels)
+    panel_type = getattr(import_module(f"seedcut.widgets.{module}"), kind)
 
     def run():
         viewer = ViewerModel()
         viewer.add_image(image, name="image")
-        viewer.add_labels(seeds, name="seeds")
-        opened = SegmentPanel(viewer)
-        opened.running.run_button.native.click()
+        for name, data in labels.items():
+            viewer.add_labels(data, name=name)
+        opened = panel_type(viewer)
+        start(opened).native.click()
         settle(opened)
-        assert viewer.layers["image result"].data.any()
+        assert is_done(opened)
         opened.shut_down()
 
     return run
+
+
+def segment_panel(method, voxels):
+    def start(opened):
+        opened.workspace.parameters.set(method, {})
+        return opened.running.run_button
+
+    def is_done(opened):
+        return opened.viewer.layers["image result"].data.any()
+
+    image, seeds, _ = scene(voxels)
+    return panel("segment_panel", "SegmentPanel", image, {"seeds": seeds}, start, is_done)
+
+
+def fill_panel(voxels):
+    def is_done(opened):
+        return opened.viewer.layers["slices filled"].data.any()
+
+    image, labels = slices_of(voxels)
+    start = attrgetter("fill_button")
+    return panel("fill_panel", "FillPanel", image, {"slices": labels}, start, is_done)
+
+
+def shape_panel(voxels):
+    masks = {f"shape {k}": mask for k, mask in enumerate(shape_masks(voxels))}
+    start, is_done = attrgetter("train_button"), attrgetter("shelf.model")
+    return panel("shape_panel", "ShapePanel", masks["shape 0"], masks, start, is_done)
 
 
 ROWS = {}
@@ -158,9 +200,17 @@ ROWS |= {
     "fill, 200 objects": lambda n: partial(seedcut.fill_slices, *slices_of(n, 200)),
     "train, shape": shape_model,
     "train, intensity": lambda n: partial(seedcut.IntensityModel.fit, *scene(n)[::2]),
-    "panel, open and run": panel,
-    "command line, segment": lambda n: command("segment", scene(n)[:2]),
+    "panel, walk": partial(segment_panel, "walk"),
+    "panel, cut": partial(segment_panel, "cut"),
+    "panel, fill": fill_panel,
+    "panel, train shape": shape_panel,
+    "command line, walk": lambda n: command("segment", scene(n)[:2]),
+    "command line, cut": lambda n: command("segment", scene(n)[:2], "--method", "cut"),
     "command line, fill": lambda n: command("fill", slices_of(n)),
+    "command line, train shape": training_command,
+    "command line, train intensity": lambda n: command(
+        "train-intensity", scene(n)[::2], output=".model"
+    ),
 }
 for ending in (".ome.tif", ".nii.gz", ".nrrd", ".ome.zarr"):
     ROWS |= {
